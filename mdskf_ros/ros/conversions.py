@@ -1,0 +1,151 @@
+"""Messages to and from the core's Ranges and Estimate."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, Pose, PoseArray, Quaternion, Vector3
+from std_msgs.msg import Header
+
+from mdskf_ros.core import Estimate, InputError, Ranges
+from mdskf_ros.core.arrays import Floats
+from mdskf_ros.msg import RangeList, RangeMatrix, Track, TrackArray
+
+_EXTRAS = ("variances", "rss", "first_path")
+_NO_ROTATION = Quaternion(w=1.0)
+
+
+def to_seconds(stamp: Time) -> float:
+    return stamp.sec + stamp.nanosec / 1e9
+
+
+def to_stamp(seconds: float) -> Time:
+    if not -(2**31) <= seconds < 2**31 - 1:
+        raise InputError(f"time {seconds:g} s does not fit a ROS stamp")
+    whole, fraction = divmod(seconds, 1.0)
+    carry, nanosec = divmod(round(fraction * 1e9), 10**9)
+    return Time(sec=int(whole) + carry, nanosec=nanosec)
+
+
+def to_header(seconds: float, frame_id: str = "") -> Header:
+    return Header(stamp=to_stamp(seconds), frame_id=frame_id)
+
+
+def from_range_matrix(message: RangeMatrix) -> Ranges:
+    arrays = (np.frombuffer(getattr(message, name), np.float32) for name in ("ranges", *_EXTRAS))
+    return Ranges.from_matrix(to_seconds(message.header.stamp), message.node_ids, *arrays)
+
+
+def from_range_list(message: RangeList) -> Ranges:
+    extras = (getattr(message, name) or None for name in (*_EXTRAS, "time_offsets"))
+    time = to_seconds(message.header.stamp)
+    return Ranges(time, message.node_ids, message.sources, message.targets, message.ranges, *extras)
+
+
+def to_range_matrix(ranges: Ranges) -> RangeMatrix:
+    """A matrix holds one range for each direction of a pair, and no time offsets."""
+    message = RangeMatrix(header=to_header(ranges.time), node_ids=list(ranges.ids))
+    for name, values in _columns(ranges, *_EXTRAS):
+        square = np.full((len(ranges.ids),) * 2, np.nan, np.float32)
+        square[ranges.sources, ranges.targets] = values
+        setattr(message, name, _packed("f", square))
+    return message
+
+
+def to_range_list(ranges: Ranges) -> RangeList:
+    message = RangeList(header=to_header(ranges.time), node_ids=list(ranges.ids))
+    message.sources, message.targets = _packed("I", ranges.sources), _packed("I", ranges.targets)
+    for name, values in _columns(ranges, *_EXTRAS, "time_offsets"):
+        setattr(message, name, _packed("f", values))
+    return message
+
+
+def to_pose_array(estimate: Estimate, header: Header, pose_ids: Sequence[str] = ()) -> PoseArray:
+    """The poses of `pose_ids`, NaN for one with no position; or without them, of every node that has a position."""
+    positions = in_3d(estimate.positions)
+    if pose_ids:
+        rows = [row_of(estimate, name) for name in pose_ids]
+        points = [[np.nan] * 3 if row is None else positions[row].tolist() for row in rows]
+    else:
+        points = positions[estimate.status_codes != Track.LOST].tolist()
+    poses = [Pose(position=Point(x=x, y=y, z=z), orientation=_NO_ROTATION) for x, y, z in points]
+    return PoseArray(header=header, poses=poses)
+
+
+def to_track_array(estimate: Estimate, header: Header) -> TrackArray:
+    times = estimate.last_ranged.tolist()
+    stamps = {time: to_stamp(time) if time > -np.inf else Time() for time in set(times)}
+    rows = zip(
+        estimate.ids,
+        estimate.status_codes.tolist(),
+        estimate.height_ambiguous.tolist(),
+        times,
+        in_3d(estimate.positions).tolist(),
+        in_3d(estimate.velocities).tolist(),
+        in_3d(estimate.covariances).reshape(-1, 9),
+        in_3d(estimate.velocity_covariances).reshape(-1, 9),
+        strict=True,
+    )
+    tracks = [
+        Track(
+            id=name,
+            status=status,
+            height_ambiguous=mirrored,
+            last_ranged=stamps[time],
+            position=Point(x=x, y=y, z=z),
+            velocity=Vector3(x=vx, y=vy, z=vz),
+            position_covariance=covariance,
+            velocity_covariance=velocity_covariance,
+        )
+        for name, status, mirrored, time, (x, y, z), (vx, vy, vz), covariance, velocity_covariance in rows
+    ]
+    return TrackArray(header=header, tracks=tracks)
+
+
+def from_track_array(message: TrackArray) -> Estimate:
+    """The estimate in three dimensions, whatever the tracker's were."""
+    tracks = message.tracks
+    return Estimate(
+        time=to_seconds(message.header.stamp),
+        ids=tuple(track.id for track in tracks),
+        positions=np.array([xyz(track.position) for track in tracks]).reshape(-1, 3),
+        velocities=np.array([xyz(track.velocity) for track in tracks]).reshape(-1, 3),
+        covariances=np.array([track.position_covariance for track in tracks]).reshape(-1, 3, 3),
+        velocity_covariances=np.array([track.velocity_covariance for track in tracks]).reshape(-1, 3, 3),
+        status_codes=np.array([track.status for track in tracks], int),
+        height_ambiguous=np.array([track.height_ambiguous for track in tracks], bool),
+        last_ranged=np.array([to_seconds(track.last_ranged) for track in tracks]),
+    )
+
+
+def row_of(estimate: Estimate, name: str) -> int | None:
+    row = bisect_left(estimate.ids, name)
+    return row if estimate.ids[row : row + 1] == (name,) else None
+
+
+def xyz(vector: Point | Vector3) -> tuple[float, float, float]:
+    return vector.x, vector.y, vector.z
+
+
+def in_3d(values: Floats) -> Floats:
+    """Vectors (n, d) or matrices (n, d, d) with zeros for a missing z. A row that is NaN stays NaN throughout."""
+    if values.shape[1] == 3:
+        return np.ascontiguousarray(values, float)
+    padded = np.zeros((len(values), 3) + (3,) * (values.ndim - 2))
+    padded[(slice(None),) + (slice(2),) * (values.ndim - 1)] = values
+    padded[np.isnan(values[:, 0] if values.ndim == 2 else values[:, 0, 0])] = np.nan
+    return padded
+
+
+def _columns(ranges: Ranges, *extras: str) -> list[tuple[str, Floats]]:
+    present = [(name, getattr(ranges, name)) for name in extras if getattr(ranges, name) is not None]
+    return [("ranges", ranges.distances), *present]
+
+
+def _packed(code: str, values: Any) -> array:
+    # A message takes an array of its own type as it is, and checks a list one element at a time.
+    with np.errstate(over="ignore"):
+        return array(code, np.asarray(values).astype(code, copy=False).tobytes())
