@@ -1,0 +1,1 @@
+"""The `mdskf` command. Each subcommand is a module that exposes `command`."""

@@ -1,0 +1,3 @@
+from mdskf_ros.cli.main import main
+
+main()
