@@ -20,13 +20,13 @@ class LiteralFilter:
         """Every point's position (n, d) after one more snapshot (n, n)."""
         ranges = distances.ravel()
         measured = -0.5 * self.kronecker @ ranges**2  # Eq. 18
-        psi, xi = np.diag(ranges), np.diag((ranges / self.gamma) ** 2)  # Eq. 17
-        noise = self.kronecker @ psi @ xi @ psi @ self.kronecker  # Eq. 22
+        psi, xi = ranges, (ranges / self.gamma) ** 2  # The diagonals of eq. 17
+        noise = (self.kronecker * (psi * xi * psi)) @ self.kronecker  # Eq. 22
         if self.state is None:
             self.state, self.covariance = measured, noise
         else:
             predicted = self.covariance + self.walk  # Eq. 11, with F = I
-            gain = predicted @ np.linalg.inv(predicted + noise)  # Eq. 12, with H = I
+            gain = np.linalg.solve(predicted + noise, predicted).T  # Eq. 12, with H = I
             self.state = self.state + gain @ (measured - self.state)
             self.covariance = (np.eye(len(gain)) - gain) @ predicted
 
