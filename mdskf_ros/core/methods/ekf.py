@@ -17,6 +17,7 @@ from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
 
 _CONDITION = 1e-10
+_START = np.dtype([("last_seen", float), ("doubted_until", float), ("links", int)])
 
 
 class Estimator(SnapshotMethod):
@@ -27,9 +28,7 @@ class Estimator(SnapshotMethod):
         self._points = site.beacons.copy()
         self._covariance: Floats = np.empty((0, 0))
         self._time = -np.inf
-        self._updated: Floats = np.full(len(site.beacons), -np.inf)
-        # A node that started ambiguous starts again once the snapshot has more links than it had then.
-        self._start_links: Floats = np.full(len(site.beacons), np.inf)
+        self._starts = np.zeros(len(site.beacons), _START)
 
     def update(self, links: Links) -> None:
         self._predict(links.time)
@@ -39,7 +38,7 @@ class Estimator(SnapshotMethod):
         self._start_nodes(snapshot, links.time)
         self._correct(links, snapshot)
         if not self._is_sound(snapshot):
-            self._updated[:], self._covariance[:] = -np.inf, 0.0
+            self._starts["last_seen"], self._covariance[:] = -np.inf, 0.0
             self._start_nodes(snapshot, links.time)
         points, count = self._points[snapshot.slots], len(snapshot.beacons)
         model = linearise(snapshot, points, self.config.gamma)
@@ -51,11 +50,7 @@ class Estimator(SnapshotMethod):
     def keep(self, slots: Mask, rows: Mask) -> None:
         super().keep(slots, rows)
         kept = np.flatnonzero(slots[: len(self._points)])
-        self._points, self._updated, self._start_links = (
-            self._points[kept],
-            self._updated[kept],
-            self._start_links[kept],
-        )
+        self._points, self._starts = self._points[kept], self._starts[kept]
         coordinates = self._coordinates(kept[self.roster.beacon_count :]).ravel()
         self._covariance = self._covariance[np.ix_(coordinates, coordinates)]
 
@@ -67,18 +62,22 @@ class Estimator(SnapshotMethod):
         if joined := len(self.roster.ids) - len(self._points):
             self._points = np.pad(self._points, ((0, joined), (0, 0)))
             self._covariance = np.pad(self._covariance, (0, joined * self.site.dimensions))
-            self._updated = np.pad(self._updated, (0, joined), constant_values=-np.inf)
-            self._start_links = np.pad(self._start_links, (0, joined))
+            self._starts = np.append(self._starts, np.array([(-np.inf, np.inf, 0)] * joined, _START))
 
     def _start_nodes(self, snapshot: Snapshot, time: float) -> None:
+        """Start the nodes that are new or were lost, and again as links come in while their start is in doubt."""
         nodes, link_count = snapshot.nodes, np.count_nonzero(snapshot.linked)
-        new = (self._start_links[nodes] < link_count) | (self._updated[nodes] < time - self.config.lost_after)
-        self._updated[nodes] = time
+        starts = self._starts[nodes]
+        new = (starts["links"] < link_count) & (time <= starts["doubted_until"])
+        new |= starts["last_seen"] < time - self.config.lost_after
+        self._starts["last_seen"][nodes] = time
         if not new.any():
             return
         points = self.register(snapshot, classical_mds(snapshot.distances(), self.site.dimensions))
         covariances, misfits = map_errors(snapshot, points, self.config.gamma)
-        self._start_links[nodes[new]] = np.where(self.anchored(snapshot, points, misfits), np.inf, link_count)[new]
+        anchored = self.anchored(snapshot, points, misfits)[new]
+        self._starts["doubted_until"][nodes[new]] = np.where(anchored, time + self.config.link_window, np.inf)
+        self._starts["links"][nodes[new]] = link_count
         self._points[nodes[new]] = points[len(snapshot.beacons) :][new]
         if self.site.dimensions == 3:
             # In the plane of level beacons no range has a slope in z, and the filter would never leave it.
