@@ -1,0 +1,162 @@
+"""A node's probability on the cells where it is not negligible, and the Bayes update of it.
+
+The grid has no edge. A belief holds only some of its rows, columns and layers, so two far-apart modes cost little. It
+is found from coarse to fine: blocks of `stride` cells are weighed, the hopeless ones dropped, and the rest split.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import ive
+
+from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.methods.grid.evidence import Evidence
+
+FIRST_BLOCKS = 4_096
+MOST_BLOCKS = 40_000
+NEGLIGIBLE = 1e-6
+_KERNEL_REACH = 4.5  # Standard deviations.
+_OFFSETS = np.arange(24)
+
+
+@dataclass(frozen=True, slots=True)
+class Lattice:
+    """Cells of side `cell`, with a corner at the origin, from `low` to `high` on each axis (infinite if unlimited).
+
+    An axis whose limits are equal has one layer, exactly there.
+    """
+
+    cell: float
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+    def centres(self, axes: list[Indices], stride: int) -> list[Floats]:
+        size = self.cell * stride
+        limits = zip(axes, self.low, self.high, strict=True)
+        return [np.minimum(np.maximum((axis + 0.5) * size, low), high) for axis, low, high in limits]
+
+    def within(self, k: int, blocks: Indices, stride: int) -> Indices:
+        """Those of the sorted `blocks` on axis k that the limits allow, or else the nearest that they do."""
+        low, high, size = self.low[k], self.high[k], self.cell * stride
+        if high - low == math.inf and low == -high:
+            return blocks
+        first = blocks[0] if low == -math.inf else math.floor(low / size)
+        last = blocks[-1] if high == math.inf else math.ceil(high / size) - 1
+        first, last = (min(first, last), last) if low == -math.inf else (first, max(first, last))
+        return np.unique(blocks.clip(first, last))
+
+    def first_stride(self, lengths: list[float]) -> int:
+        """The smallest power of two at which a box of these sides is few enough blocks to weigh them all."""
+        cells = [
+            min(side, high - low) / self.cell for side, low, high in zip(lengths, self.low, self.high, strict=True)
+        ]
+        stride = 1
+        while math.prod(side / stride + 1 for side in cells) > FIRST_BLOCKS:
+            stride *= 2
+        return stride
+
+
+@dataclass(slots=True)
+class Belief:
+    """`mass[i, j, ...]` is the probability of block (`axes[0][i]`, `axes[1][j]`, ...), `stride` cells on a side."""
+
+    lattice: Lattice
+    axes: list[Indices]
+    stride: int
+    mass: Floats
+
+    @property
+    def size(self) -> float:
+        return self.lattice.cell * self.stride
+
+    @property
+    def centres(self) -> list[Floats]:
+        return self.lattice.centres(self.axes, self.stride)
+
+    @classmethod
+    def search(cls, lattice: Lattice, evidence: Evidence) -> Belief:
+        """The posterior if nothing is known beforehand."""
+        nearest = evidence.ranges.argsort(kind="stable")[:3]  # Two of them may be wildly short.
+        ranges = np.maximum(evidence.ranges[nearest, None], 0)
+        error = evidence.model.moments(ranges[:, 0])[1][0] + np.sqrt(evidence.slack[nearest])
+        reach = 1.1 * ranges + 4 * error[:, None]
+        low, high = (evidence.anchors[nearest] - reach).min(axis=0), (evidence.anchors[nearest] + reach).max(axis=0)
+        stride = lattice.first_stride(list(high - low))
+        size, axes = lattice.cell * stride, []
+        for k in range(len(low)):
+            first, last = lattice.within(k, (np.array([low[k], high[k]]) // size).astype(np.int64), stride)[[0, -1]]
+            axes.append(np.arange(first, last + 1))
+        return _weigh(lattice, axes, stride, evidence, None, 0.0)[0]
+
+    def updated(self, evidence: Evidence, variance: float, novelty: float, memory: float) -> Belief:
+        """The posterior after a random move of this `variance` on each axis, and then `evidence`.
+
+        Within a mode every range counts in full, since its change shows motion. Between modes it counts for `novelty`
+        and the old odds for `memory`, or one lasting error would soon vote a mirror image in or out.
+        """
+        lattice, reach = self.lattice, _KERNEL_REACH * math.sqrt(variance)
+        stride = max(lattice.first_stride([len(axis) * self.size + 2 * reach for axis in self.axes]), self.stride)
+        blocks = math.ceil(reach / (lattice.cell * stride))
+        axes = []
+        for k, axis in enumerate(self.axes):
+            near = min(blocks, FIRST_BLOCKS) if lattice.low[k] < lattice.high[k] else 0
+            around = (axis * self.stride // stride)[:, None] + np.arange(-near, near + 1)
+            axes.append(lattice.within(k, np.unique(around), stride))
+        belief, prior = _weigh(lattice, axes, stride, evidence, self, variance)
+        labels, count = ndimage.label(belief.mass > NEGLIGIBLE * belief.mass.max(), np.ones((3,) * len(axes)))
+        if count > 1:
+            before, after = (np.bincount(labels.ravel(), mass.ravel())[1:] for mass in (prior, belief.mass))
+            odds = memory * np.log(before) + novelty * np.log(after / before)
+            belief.mass *= np.r_[0, np.exp(odds - odds.max()) / after][labels]
+            belief.mass /= belief.mass.sum()
+        return belief
+
+    def moved(self, axes: list[Indices], stride: int, variance: float) -> Floats:
+        """This belief convolved with the speed kernel, on other blocks and up to a factor: the paper's f_v ∗ f."""
+        coarser, mass = max(stride, self.stride), self.mass
+        spread = variance / (self.lattice.cell * coarser) ** 2
+        # A sampled Gaussian narrower than a block would not spread at all. The discrete Gaussian has the right variance.
+        narrow = ive(_OFFSETS, spread) if spread < 4 else None
+        for old, new in zip(self.axes, axes, strict=True):
+            gaps = np.abs((old * self.stride // coarser)[:, None] - new * stride // coarser)
+            kernel = np.exp(-0.5 / spread * gaps * gaps) if narrow is None else narrow.take(gaps, mode="clip")
+            mass = mass.reshape(len(old), -1).T @ (kernel + 1e-30)
+        return mass.reshape([len(axis) for axis in axes])
+
+
+def _weigh(
+    lattice: Lattice, axes: list[Indices], stride: int, evidence: Evidence, old: Belief | None, variance: float
+) -> tuple[Belief, Floats]:
+    """The posterior on the finest blocks that stay within `MOST_BLOCKS`, and the prior on the same blocks."""
+    while True:
+        logs = evidence.log_likelihood(lattice.centres(axes, stride), lattice.cell * stride)
+        prior = np.ones(logs.shape) if old is None else old.moved(axes, stride, variance)
+        mass = prior * np.exp(np.maximum(logs - logs.max(), -400))
+        kept = _occupied(mass > NEGLIGIBLE * mass.max())
+        axes = [axis[places] for axis, places in zip(axes, kept, strict=True)]
+        if stride > 1:
+            halves = [
+                lattice.within(k, (2 * axis[:, None] + [0, 1]).ravel(), stride // 2) for k, axis in enumerate(axes)
+            ]
+            if math.prod(map(len, halves)) <= MOST_BLOCKS:
+                axes, stride = halves, stride // 2
+                continue
+        for k, places in enumerate(kept):
+            mass, prior = mass.take(places, k), prior.take(places, k)
+        return Belief(lattice, axes, stride, mass / mass.sum()), prior
+
+
+def _occupied(likely: np.ndarray) -> list[Indices]:
+    """On each axis, the places that hold a likely block, and their neighbours, which keep modes apart."""
+    kept = []
+    for k in range(likely.ndim):
+        some = likely.any(axis=tuple(other for other in range(likely.ndim) if other != k))
+        near = some.copy()
+        near[1:] |= some[:-1]
+        near[:-1] |= some[1:]
+        kept.append(near.nonzero()[0])
+    return kept
