@@ -47,7 +47,10 @@ _WIRING_KEYS = [item.name for item in fields(NodeWiring)]
 
 
 def read_nodes(path: Path | str) -> NodesFile:
-    top = read_yaml(path)
+    return parse_nodes(read_yaml(path))
+
+
+def parse_nodes(top: Section) -> NodesFile:
     nodes = NodesFile()
     for name in top:
         with top.at(name):

@@ -36,8 +36,15 @@ class Section(dict[str, Any]):
         self.spellings: dict[str, str] = {}
 
     def error(self, key: str | None, cause: object) -> InputError:
-        """An error that names the file, and the line of `key` or else of this section."""
-        return _LocatedError(f"{self.path}, line {self.lines.get(key or '', self.line)}: {cause}")
+        """An error that names the file, and the line of `key` or else of this section. Line 0 is not in a file."""
+        line = self.lines.get(key or "", self.line)
+        return _LocatedError(f"{self.path}, line {line}: {cause}" if line else str(cause))
+
+    def copy(self) -> Section:
+        section = Section(self.path, self.line)
+        for key, value in self.items():
+            _add(section, key, value, self.spellings.get(key), self.lines.get(key, self.line))
+        return section
 
     @contextmanager
     def at(self, key: str | None = None) -> Iterator[None]:
