@@ -8,7 +8,7 @@ from mdskf_ros.offline.yaml_file import Section, read_yaml
 
 FILE_PARAMETERS = ("beacons_file", "nodes_file", "error_model_file")
 # These shape only the node's output, so the command line passes over them.
-NODE_PARAMETERS = ("frame_id", "pose_ids", "max_publish_rate", "density_node", "transform_tolerance")
+NODE_PARAMETERS = ("frame_id", "pose_ids", "max_publish_rate", "density_node", "transform_tolerance", "odometry_drift")
 _ROS_PARAMETERS = ("use_sim_time", "qos_overrides", "start_type_description_service")
 _PARAMETERS = "ros__parameters"
 

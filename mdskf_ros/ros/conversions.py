@@ -14,6 +14,7 @@ from mdskf_ros.core import Estimate, InputError, Ranges
 from mdskf_ros.core.arrays import Floats
 from mdskf_ros.msg import RangeList, RangeMatrix, Track, TrackArray
 
+LAST_STAMP = 2.0**31 - 1
 _EXTRAS = ("variances", "rss", "first_path")
 _NO_ROTATION = Quaternion(w=1.0)
 
@@ -23,7 +24,7 @@ def to_seconds(stamp: Time) -> float:
 
 
 def to_stamp(seconds: float) -> Time:
-    if not -(2**31) <= seconds < 2**31 - 1:
+    if not -(2**31) <= seconds <= LAST_STAMP:
         raise InputError(f"time {seconds:g} s does not fit a ROS stamp")
     whole, fraction = divmod(seconds, 1.0)
     carry, nanosec = divmod(round(fraction * 1e9), 10**9)

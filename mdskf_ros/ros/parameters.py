@@ -8,6 +8,7 @@ from rclpy.node import Node
 
 from mdskf_ros.core.config import AUTO, Setting
 from mdskf_ros.core.errors import InputError, unknown_name
+from mdskf_ros.ros.node_settings import allowed_values
 
 _MISSPELLING = 0.7
 
@@ -31,7 +32,7 @@ def declare_setting(node: Node, setting: Setting, changeable: bool = False) -> A
     value = setting.default if given is None else parse(setting, given)
     descriptor = ParameterDescriptor(
         description=setting.description + (f" [{setting.unit}]" if setting.unit else ""),
-        additional_constraints=setting_constraints(setting),
+        additional_constraints=allowed_values(setting),
         read_only=not changeable,
         # Lets a number be typed as 1, 1.0 or auto.
         dynamic_typing=changeable,
@@ -61,29 +62,20 @@ def parse(setting: Setting, value: Any) -> Any:
     return setting.parse(value)
 
 
-def setting_constraints(setting: Setting) -> str:
-    """What a setting allows, in words."""
-    allowed = [AUTO] * (setting.default is None) + [str(choice) for choice in setting.choices]
-    if setting.limits:
-        allowed.append("{:g} to {:g}".format(*setting.limits))
-    return ", ".join(allowed)
-
-
 def overrides(node: Node) -> dict[str, Any]:
     """What the command line and parameter files give this node."""
     # rclpy has no public way to read these before declaring them.
     return {name: parameter.value for name, parameter in node._parameter_overrides.items()}
 
 
-def check_unused(node: Node) -> None:
-    """Refuse a misspelled parameter. One unlike any of ours may be meant for another node of a shared file."""
+def check_spelling(node: Node) -> list[str]:
+    """Refuse a misspelled parameter. Returns those unlike any of ours, which a shared file may hold for others."""
     known = [name for name in node.get_parameters_by_prefix("") if "." not in name]
     unused = [name for name in overrides(node) if not node.has_parameter(name)]
     for name in unused:
         if get_close_matches(name.lower(), known, cutoff=_MISSPELLING):
             raise unknown_name("parameter", name, known)
-    if unused:
-        node.get_logger().warning(f"ignoring parameters that this node does not have: {', '.join(unused)}")
+    return unused
 
 
 def _text(name: str, value: Any) -> str:

@@ -8,7 +8,7 @@ from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 
 from mdskf_ros.core import InputError
-from mdskf_ros.ros.parameters import check_unused
+from mdskf_ros.ros.parameters import check_spelling
 
 
 def run(make_node: Callable[[], Node]) -> int:
@@ -17,7 +17,8 @@ def run(make_node: Callable[[], Node]) -> int:
     try:
         rclpy.init()
         node = make_node()
-        check_unused(node)
+        if unused := check_spelling(node):
+            node.get_logger().warning(f"ignoring parameters that this node does not have: {', '.join(unused)}")
         rclpy.spin(node)
     except (KeyboardInterrupt, ExternalShutdownException):
         pass

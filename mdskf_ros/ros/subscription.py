@@ -34,8 +34,14 @@ class MatchingSubscription:
         self._depth = self._override("depth", depth, "How many messages may wait.", limits=(1, 5000))
         self.reliable = self._wanted == "reliable" or (self._wanted == "auto" and not self._any_best_effort())
         self._subscription = self._subscribe()
-        if self._wanted == "auto":
-            node.create_timer(_CHECK_PERIOD, self._follow_publishers, clock=STEADY)
+        self._timer = node.create_timer(_CHECK_PERIOD, self._follow_publishers, clock=STEADY)
+
+    def close(self) -> None:
+        self._node.destroy_timer(self._timer)
+        self._node.destroy_subscription(self._subscription)
+
+    def has_publisher(self) -> bool:
+        return bool(self._publishers())
 
     def why_silent(self) -> str:
         """The likeliest reason that nothing arrives."""
@@ -89,7 +95,7 @@ class MatchingSubscription:
 
     def _follow_publishers(self) -> None:
         # With no publisher left the choice stays, so that one which restarts is heard at once.
-        if self._any_best_effort() == self.reliable and self._publishers():
+        if self._wanted == "auto" and self._any_best_effort() == self.reliable and self.has_publisher():
             self.reliable = not self.reliable
             self._node.destroy_subscription(self._subscription)
             self._subscription = self._subscribe()

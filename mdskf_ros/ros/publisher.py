@@ -1,0 +1,36 @@
+"""A publisher whose QoS can be overridden, and that knows whether a message is worth building."""
+
+from typing import Any
+
+from rclpy.exceptions import ParameterException
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSPolicyKind
+from rclpy.qos_overriding_options import QoSOverridingOptions
+
+from mdskf_ros.core import InputError
+
+_POLICIES = (QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH, QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY)
+
+
+class LazyPublisher:
+    """Reliable by default, which every subscriber can hear."""
+
+    def __init__(self, node: Node, message_type: type, topic: str, depth: int = 10) -> None:
+        self._node = node
+        try:
+            self._publisher = node.create_publisher(
+                message_type, topic, depth, qos_overriding_options=QoSOverridingOptions(_POLICIES)
+            )
+        except (RuntimeError, ParameterException) as error:
+            raise InputError(f"QoS of {topic}: {error}") from None
+        self._latched = self._publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
+
+    @property
+    def wanted(self) -> bool:
+        return self._latched or self._publisher.get_subscription_count() > 0
+
+    def publish(self, message: Any) -> None:
+        self._publisher.publish(message)
+
+    def close(self) -> None:
+        self._node.destroy_publisher(self._publisher)
