@@ -15,12 +15,7 @@ _BATCH_NODES = 100_000
 
 def run_tracker(tracker: Tracker, ranges: Iterable[Ranges]) -> Track:
     """One row for each node that has a position and was ranged, at each time."""
-    parts = list(track_in_parts(tracker, ranges))
-    columns = [
-        np.concatenate([getattr(part, name) for part in parts])
-        for name in ("times", "nodes", "positions", "status_codes", "covariances")
-    ]
-    return Track(parts[-1].ids, *columns)
+    return Track.join(list(track_in_parts(tracker, ranges)))
 
 
 def track_in_parts(tracker: Tracker, ranges: Iterable[Ranges]) -> Iterator[Track]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
@@ -42,6 +43,12 @@ class Track:
     positions: Floats
     status_codes: Indices
     covariances: Floats | None = None
+
+    @classmethod
+    def join(cls, parts: Sequence[Track]) -> Track:
+        """The rows of `parts`, of which each has covariances, and `ids` that extend those before."""
+        names = ("times", "nodes", "positions", "status_codes", "covariances")
+        return cls(parts[-1].ids, *(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     def __len__(self) -> int:
         return len(self.times)

@@ -92,6 +92,11 @@ def read_yaml(path: Path | str) -> Section:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES // 10**6} MB, the limit for a YAML file")
+    return parse_yaml(content, path)
+
+
+def parse_yaml(content: bytes, path: Path | str) -> Section:
+    """As `read_yaml`, where `path` only names the content in errors."""
     try:
         documents = _Builder(path, content).documents()
     except yaml.MarkedYAMLError as error:

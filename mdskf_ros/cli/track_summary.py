@@ -1,0 +1,102 @@
+"""What `mdskf track` says when it is done."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from mdskf_ros.core import Calibration, Finding, InputError, Ranges, Status, Tracker
+from mdskf_ros.offline.range_table import RangeTable
+from mdskf_ros.offline.track_file import Track
+
+_LISTED = 12
+# A fault can pass before the run ends, so findings are gathered along the way, but seldom enough to cost nothing.
+_LOOKS = 50
+_LEAST_UPDATES_BETWEEN_LOOKS = 50
+_SHOWN_STATUS = (Status.TRACKED, Status.COASTING, Status.AMBIGUOUS)
+
+
+class TrackSummary:
+    def __init__(self, tracker: Tracker, ranges: RangeTable) -> None:
+        self._tracker, self._ranges = tracker, ranges
+        self._status_counts = np.zeros(len(Status), int)
+        self._placed: set[str] = set()
+        self._earlier: dict[tuple[str, tuple[str, ...]], tuple[float, Finding]] = {}
+
+    def watch(self) -> Iterator[Ranges]:
+        """The ranges to track. Now and then, between two of them, the tracker's findings are noted."""
+        every = max(len(self._ranges.stamps) // _LOOKS, _LEAST_UPDATES_BETWEEN_LOOKS)
+        for number, message in enumerate(self._ranges, 1):
+            yield message
+            if not number % every:
+                for finding in self._tracker.report().findings:
+                    self._earlier[finding.kind, finding.subjects] = message.time, finding
+
+    def count(self, part: Track) -> None:
+        self._status_counts += np.bincount(part.status_codes, minlength=len(Status))
+        self._placed.update(part.ids[node] for node in np.flatnonzero(np.bincount(part.nodes)).tolist())
+
+    def require_positions(self) -> None:
+        """Raise, with the likeliest cause, if the track is empty."""
+        if self._placed:
+            return
+        report = self._tracker.report()
+        if report.findings:
+            cause = "; ".join(finding.message for finding in report.findings[:3])
+        elif not report.accepted:
+            cause = f"every range was rejected ({_counts(report.rejected)})"
+        elif set(self._ranges.ids) <= set(self._tracker.site.beacon_ids):
+            cause = "every id in the ranges is a beacon"
+        else:
+            cause = "the ranges are too few, or too far apart in time"
+        raise InputError(f"no node could be placed: {cause}")
+
+    def lines(self, output: Path) -> Iterator[str]:
+        report, times, rows = self._tracker.report(), self._ranges.times, self._status_counts.sum()
+        nodes = f"{len(self._placed):,} node{'s' * (len(self._placed) != 1)}"
+        yield f"Wrote {output}: {rows:,} positions of {nodes} over {times[-1] - times[0]:,.1f} s."
+        shares = {status.name.lower(): self._status_counts[status] / rows for status in _SHOWN_STATUS}
+        yield _line("Status", ", ".join(f"{share:.1%} {name}" for name, share in shares.items() if share))
+        rejected = f"{sum(report.rejected.values()):,} rejected ({_counts(report.rejected)})"
+        yield _line("Ranges", f"{report.accepted:,} accepted, {rejected if report.rejected else 'none rejected'}")
+        if missed := sorted(set(self._ranges.ids) - self._placed - set(self._tracker.site.beacon_ids)):
+            yield _line("Never placed", _shortened(missed))
+        if report.calibration:
+            yield from _learned(report.calibration)
+        if report.beacon_residuals:
+            yield _line("Beacon residuals", _largest(report.beacon_residuals, "+.3f", "m"))
+        for finding in report.findings:
+            yield f"Warning: {finding.message}"
+        lasting = {(finding.kind, finding.subjects) for finding in report.findings}
+        passed = [entry for key, entry in self._earlier.items() if key not in lasting]
+        for time, finding in passed[:_LISTED]:
+            yield f"Warning, last seen at time {time:.1f}: {finding.message}"
+        if len(passed) > _LISTED:
+            yield f"{len(passed) - _LISTED} more warnings passed before the end."
+
+
+def _learned(values: Calibration) -> Iterator[str]:
+    yield _line("Range noise", f"{values.range_noise:.3f} m, and {values.range_noise_growth:.2%} of the range")
+    yield _line("Range bias", f"offset {values.range_offset:+.3f} m, scale {values.range_scale:.4f}")
+    if values.antenna_delays:
+        yield _line("Antenna delays", _largest(values.antenna_delays, "+.3f", "m"))
+    if values.agility:
+        yield _line("Agility", _largest(values.agility, ".2f", "m/s"))
+
+
+def _line(label: str, text: str) -> str:
+    return f"  {label + ':':<18}{text}"
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in sorted(counts.items(), key=lambda item: -item[1]))
+
+
+def _largest(values: Mapping[str, float], form: str, unit: str) -> str:
+    """All by id if they are few, else the largest first."""
+    names = sorted(values, key=None if len(values) <= _LISTED else lambda name: -abs(values[name]))
+    return f"{_shortened([f'{name} {values[name]:{form}}' for name in names])} ({unit})"
+
+
+def _shortened(items: list[str]) -> str:
+    return ", ".join(items[:_LISTED]) + (f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else "")
