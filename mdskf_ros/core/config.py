@@ -69,7 +69,7 @@ class TrackerConfig:
 
     range_noise: float | None = _setting(None, "mdskf: standard deviation of a short range.", "m", 1e-6, 1e3)
     range_noise_growth: float | None = _setting(
-        None, "mdskf: standard deviation for each metre of range, added to range_noise in quadrature.", "m/m", 0, 10
+        None, "mdskf: standard deviation for each metre of range, added to range_noise.", "m/m", 0, 10
     )
     range_offset: float | None = _setting(None, "mdskf: how much too long every range is.", "m", -1e3, 1e3)
     range_scale: float | None = _setting(None, "mdskf: metres of range for each true metre.", "m/m", 0.1, 10)
@@ -86,24 +86,26 @@ class TrackerConfig:
     )
 
     link_window: float = _setting(
-        1.0, "mds, gram_kf, least_squares: a link's newest range stands in for this long.", "s", 0, 1e6
+        1.0, "mds, gram_kf, ekf, least_squares: a link's newest range stands in for this long.", "s", 0, 1e6
     )
-    gamma: float = _setting(30.0, "gram_kf, ekf: the paper's γ; a range's standard deviation is d / γ.", "", 0.01, 1e9)
+    gamma: float = _setting(
+        30.0, "mds, gram_kf, ekf: the paper's γ; a range's standard deviation is d / γ.", "", 0.01, 1e9
+    )
     sigma_w: float | None = _setting(
         None,
         "gram_kf, ekf: the paper's σ_w, the random walk of the state in one second: m² for gram_kf, m for ekf. "
-        "By default it follows from max_speed.",
+        "By default max_speed for ekf, and that times the network's RMS diameter for gram_kf.",
         "",
         1e-9,
         1e9,
     )
-    max_speed: float = _setting(2.0, "grid, gram_kf, ekf: the fastest that a node moves.", "m/s", 0, 1e3)
+    max_speed: float = _setting(2.0, "All methods but mdskf: the fastest that a node moves.", "m/s", 0, 1e3)
     grid_cell: float | None = _setting(
-        None, "grid: the side of a cell. By default it follows from the site.", "m", 0.001, 1e3, live=False
+        None, "grid: the side of a cell. By default half a clear range's error.", "m", 0.001, 1e3, live=False
     )
     grid_margin: float | None = _setting(
         None,
-        "grid: how far it reaches beyond the beacons. By default it follows from the site.",
+        "grid: how far it reaches beyond the beacons. By default it has no edge.",
         "m",
         0,
         1e5,

@@ -10,6 +10,7 @@ MAX_ID_LENGTH = 128
 MAX_RANGE = 100_000.0
 MAX_COORDINATE = 1e9
 MAX_TIME = 1e11
+DUPLICATE_WINDOW = 0.005  # Seconds within which an equal value on a link is the same measurement.
 
 _NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
 
