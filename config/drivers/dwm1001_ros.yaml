@@ -1,0 +1,8 @@
+# The dwm1001_ros driver, on ROS 1 or 2. Ids are four hexadecimal digits.
+type: "*/UWBMeas"
+source: "{tag}"
+target: "{measurements[].id}"
+range: measurements[].dist
+messages:
+  - topic: ID_{tag}/distances
+  - topic: "{tag}/distances"
