@@ -94,7 +94,7 @@ def _table(samples: Samples, overall: Score) -> Iterator[str]:
         found = ~np.isnan(errors)
         sums, counts = (np.bincount(nodes[found], weights, len(ids)) for weights in (errors[found], None))
         places = np.argsort(-np.where(counts, sums / np.maximum(counts, 1), np.inf), kind="stable")[:_LISTED]
-    scores = [(ids[place], summarise(samples.of_node(place))) for place in places] if len(ids) > 1 else []
+    scores = [(ids[place], summarise(samples.of_node(place))) for place in places.tolist()] if len(ids) > 1 else []
     scores.append((f"all {len(ids):,}" if scores else ids[0], overall))
     columns = [column for column in _COLUMNS if not math.isnan(getattr(overall, column[1]))]
     rows = [["worst nodes" if len(ids) > _LISTED else "node", *(heading for heading, _, _ in columns)]]

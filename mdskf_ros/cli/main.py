@@ -1,5 +1,6 @@
 """The `mdskf` command. Only the subcommand in use is imported, which keeps start-up short."""
 
+import gc
 import io
 import os
 import signal
@@ -57,4 +58,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    mdskf(prog_name="mdskf")
+    # The commands make next to no cycles, and searching the libraries for some would cost a fifth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        mdskf(prog_name="mdskf")
+    finally:
+        gc.freeze()

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from mdskf_ros.cli.options import PATH, driver_option, file_option, output_option, ranges_argument
 from mdskf_ros.cli.progress import progress
 from mdskf_ros.cli.track_summary import TrackSummary
-from mdskf_ros.core import InputError, Tracker, TrackerConfig
+from mdskf_ros.core import InputError, Tracker
 from mdskf_ros.core.config import METHODS
 from mdskf_ros.offline.beacons import Beacons, read_beacons
 from mdskf_ros.offline.config_file import ConfigFile, read_config
@@ -18,6 +19,9 @@ from mdskf_ros.offline.range_table import open_ranges
 from mdskf_ros.offline.replay import track_in_parts
 from mdskf_ros.offline.track_file import Track
 from mdskf_ros.offline.tum import write_tum
+
+if TYPE_CHECKING:
+    from mdskf_ros.core.error_model import ErrorModel
 
 
 @click.command()
@@ -51,10 +55,12 @@ def command(
     if tum_path and (tum_path.is_file() or tum_path.resolve() == output_path.resolve()):
         raise InputError(f"--tum needs a folder, and {tum_path} is a file")
     config = settings.config if method is None else replace(settings.config, method=method)
-    tracker = _tracker(config, beacons_path, nodes_path, error_model_path)
+    beacons = read_beacons(beacons_path) if beacons_path else Beacons()
+    priors = read_nodes(nodes_path).priors if nodes_path else {}
+    tracker = Tracker(beacons, beacons.configure(config), priors, _error_model(error_model_path))
     ranges = open_ranges(ranges_path, driver)
 
-    summary, parts = TrackSummary(tracker, ranges), []
+    summary, parts = TrackSummary(tracker, ranges, priors), []
     with atomic_text(output_path) as file:
         messages = progress(summary.watch(), len(ranges.stamps), "Tracking", "update")
         for number, part in enumerate(track_in_parts(tracker, messages)):
@@ -68,11 +74,9 @@ def command(
     click.echo("\n".join(summary.lines(output_path)), err=output_path == Path("/dev/stdout"))
 
 
-def _tracker(config: TrackerConfig, beacons_path: Path | None, nodes_path: Path | None, model: Path | None) -> Tracker:
-    beacons = read_beacons(beacons_path) if beacons_path else Beacons()
-    priors = read_nodes(nodes_path).priors if nodes_path else None
-    if model is None:
-        return Tracker(beacons, beacons.configure(config), priors)
+def _error_model(path: Path | None) -> "ErrorModel | None":
+    if path is None:
+        return None
     from mdskf_ros.offline.model_file import read_error_model
 
-    return Tracker(beacons, beacons.configure(config), priors, read_error_model(model))
+    return read_error_model(path)

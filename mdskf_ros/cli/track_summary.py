@@ -1,11 +1,12 @@
 """What `mdskf track` says when it is done."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from mdskf_ros.core import Calibration, Finding, InputError, Ranges, Status, Tracker
+from mdskf_ros.core.site import EVERY_NODE
 from mdskf_ros.offline.range_table import RangeTable
 from mdskf_ros.offline.track_file import Track
 
@@ -17,7 +18,9 @@ _SHOWN_STATUS = (Status.TRACKED, Status.COASTING, Status.AMBIGUOUS)
 
 
 class TrackSummary:
-    def __init__(self, tracker: Tracker, ranges: RangeTable) -> None:
+    def __init__(self, tracker: Tracker, ranges: RangeTable, described: Iterable[str]) -> None:
+        """`described` are the ids in the nodes file."""
+        self._unheard = sorted(set(described) - {EVERY_NODE, *ranges.ids})
         self._tracker, self._ranges = tracker, ranges
         self._status_counts = np.zeros(len(Status), int)
         self._placed: set[str] = set()
@@ -65,6 +68,10 @@ class TrackSummary:
             yield from _learned(report.calibration)
         if report.beacon_residuals:
             yield _line("Beacon residuals", _largest(report.beacon_residuals, "+.3f", "m"))
+        if not self._tracker.site.beacon_ids:
+            yield "With no --beacons, the positions show the network's shape in a frame of its own."
+        if self._unheard:
+            yield f"Warning: the nodes file names ids that are not in the ranges: {_shortened(self._unheard)}"
         for finding in report.findings:
             yield f"Warning: {finding.message}"
         lasting = {(finding.kind, finding.subjects) for finding in report.findings}

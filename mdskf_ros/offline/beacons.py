@@ -12,6 +12,8 @@ from mdskf_ros.core.limits import MAX_COORDINATE
 from mdskf_ros.offline.output import id_cells, write_rows
 from mdskf_ros.offline.table import Table
 
+_SUMMARY_ROWS = ("total", "sum", "average")
+
 
 class Beacons(dict[str, tuple[float, ...]]):
     """Positions by id, as `Tracker` takes them. `dimensions` is known even with no beacons; None if not given."""
@@ -36,6 +38,8 @@ def read_beacons(path: Path | str, blanks: bool = False) -> Beacons:
     points = np.stack([table.numbers(axis, MAX_COORDINATE, blanks) for axis in "xyz" if axis in table], axis=1)
     first: dict[int, int] = {}
     for row, place in enumerate(places.tolist()):
+        if ids[place].casefold() in _SUMMARY_ROWS:
+            raise table.error(row, f"'{ids[place]}' looks like a spreadsheet's summary row: remove it, or rename it")
         earlier = first.setdefault(place, row)
         if earlier != row and not np.array_equal(points[earlier], points[row], equal_nan=True):
             raise table.error(row, f"beacon '{ids[place]}' has another position on line {table.lines[earlier]}")

@@ -30,8 +30,7 @@ def read_config(path: Path | str) -> ConfigFile:
             if name.partition(".")[0] in (*NODE_PARAMETERS, *_ROS_PARAMETERS):
                 continue
             if name in settings:
-                with section.at(name):
-                    values[name] = settings[name].parse(section[name])
+                values[name] = section.setting(settings[name])
             elif name not in FILE_PARAMETERS:
                 raise section.unknown(name, [*settings, *FILE_PARAMETERS, *NODE_PARAMETERS])
             elif section[name]:

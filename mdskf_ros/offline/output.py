@@ -35,7 +35,7 @@ def check_output(path: Path | str, inputs: Inputs = ()) -> None:
 def atomic_path(path: Path | str, inputs: Inputs = ()) -> Iterator[Path]:
     """A path to write to, with the same suffix, which becomes `path` only if the block succeeds."""
     check_output(path, inputs)
-    if Path(path).exists() and not Path(path).is_file():  # A pipe or /dev/null must not be replaced.
+    if _is_stream(path):
         yield Path(path)
         return
     target = Path(path).resolve()
@@ -57,8 +57,14 @@ def atomic_path(path: Path | str, inputs: Inputs = ()) -> Iterator[Path]:
 @contextmanager
 def atomic_text(path: Path | str, inputs: Inputs = ()) -> Iterator[TextIO]:
     """`atomic_path`, opened for UTF-8 text."""
-    with atomic_path(path, inputs) as draft, open(draft, "w", encoding="utf-8", newline="") as file:
+    mode = "a" if _is_stream(path) else "w"
+    with atomic_path(path, inputs) as draft, open(draft, mode, encoding="utf-8", newline="") as file:
         yield file
+
+
+def _is_stream(path: Path | str) -> bool:
+    """Whether this is a pipe, a device or standard output, which must be written to and not replaced."""
+    return Path(path).parent == Path("/dev") or (Path(path).exists() and not Path(path).is_file())
 
 
 def id_cells(ids: Iterable[str]) -> np.ndarray:

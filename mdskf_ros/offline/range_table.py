@@ -138,6 +138,7 @@ def read_ranges(path: Path | str) -> RangeTable:
 
 def open_ranges(path: Path | str, driver: str | None = None) -> RangeTable:
     """The ranges in a CSV file, or in a ROS 1 or ROS 2 bag of our messages or those of `driver`."""
+    Path(path).stat()  # A missing file is reported as that, and not as the wrong kind.
     if Path(path).is_dir() or Path(path).suffix.lower() not in (".csv", ".tsv", ".txt", ""):
         if (Path(path) / "ranges.csv").is_file():
             raise InputError(f"{path} is a folder: name the file, {Path(path) / 'ranges.csv'}")

@@ -118,7 +118,7 @@ def _ranged_times(ranges: RangeTable) -> dict[str, Floats]:
 
 def _within_truth(times: Floats, start: float, truth: Truth, node: str) -> Floats:
     """Those of `times` from `start` at which the truth is known. A node with one row of truth stands still."""
-    known = truth.path(node)[0] if node in truth else ()
+    known = truth.path(node)[0] if node in truth else np.empty(0)
     if len(known) > 1:
         times = times[(times >= known[0] - _SAME_TIME) & (times <= known[-1] + _SAME_TIME)]
     return times[times >= start]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import re
 import unicodedata
 import warnings
@@ -21,6 +22,7 @@ MAX_TITLE_LINES = 100
 _SEPARATORS = ",;\t|"
 _TEXT_COLUMNS = ("id", "source", "target", "status")
 _NO_VALUE = ["", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
+_LABELS = dict.fromkeys(("true", "True", "TRUE"), "1") | dict.fromkeys(("false", "False", "FALSE"), "0")
 _HEADING = re.compile(r"(.*?)(?:[(\[]([^(\[]*)[)\]])?")
 _METRES = ("m", "metres", "meters")
 _UNITS = {"time": ("s", "sec", "seconds"), "rss": ("dbm",), "first_path": ("dbm",), "variance": ("m2", "m^2")}
@@ -67,8 +69,8 @@ class Table:
         if not blanks:
             self.require(values == values, f"{name} has no value")
         if limit is not None and (beyond := np.abs(values) >= limit).any():
-            row, unit = int(beyond.argmax()), _UNITS[name][0]
-            raise self.error(row, f"{name} {values[row]:g} is beyond the limit of {limit:g} {unit}: is it in {unit}?")
+            row, unit = int(beyond.argmax()), "seconds" if name == "time" else "metres"
+            raise self.error(row, f"{name} {values[row]:g} is beyond the limit of {limit:g}: it must be in {unit}")
         return values
 
     def labels(self, *names: str) -> tuple[tuple[str, ...], list[Indices]]:
@@ -76,7 +78,7 @@ class Table:
         columns = []
         index: dict[str, int] = {}
         for name in names:
-            column = self._columns[name].cat
+            column = self._columns[name].astype("category").cat
             self.require(column.codes.to_numpy() >= 0, f"{name} is empty")
             texts = [text.strip() for text in column.categories]
             columns.append((texts, column.codes.to_numpy()))
@@ -104,7 +106,7 @@ class Table:
             if number == 1 and "\0" in line:
                 raise InputError(f"{self.path}, line 1: this is not UTF-8 text: {_NOT_UTF8}")
             for separator in _SEPARATORS:
-                headings = [_heading(cell) for cell in line.split(separator)]
+                headings = [_heading(cell) for cell in _cells(line, separator)]
                 found = {name for name, _ in headings}.intersection(required)
                 if len(found) == len(required):
                     return number, separator, headings
@@ -140,7 +142,7 @@ class Table:
                     sep=self._separator,
                     names=range(width + 1),  # The spare column catches a row that is too long.
                     index_col=False,
-                    dtype=dict.fromkeys(texts, "category"),
+                    dtype=dict.fromkeys(texts, object),
                     na_values={place: [""] if place in texts else _NO_VALUE for place in range(width + 1)},
                     keep_default_na=False,
                     skip_blank_lines=False,
@@ -157,14 +159,13 @@ class Table:
             raise InputError(f"{self.path}, line {self._header_line + line}: {cause}") from None
 
     def _texts(self, name: str) -> Any:
-        return self._columns[name].fillna("").astype(str).str.strip()
+        column = self._columns[name]
+        return column.astype(str).where(column.notna(), "").str.strip()
 
     def _parse_numbers(self, name: str) -> Floats:
         texts = self._texts(name).tolist()
         values = np.empty(len(texts))
-        words = dict.fromkeys(_NO_VALUE, "nan")
-        if name == "nlos":
-            words |= {spell(word): value for word, value in (("true", "1"), ("false", "0")) for spell in _SPELLINGS}
+        words = dict.fromkeys(_NO_VALUE, "nan") | (_LABELS if name == "nlos" else {})
         for row, text in enumerate(texts):
             try:
                 values[row] = float(words.get(text) or text.replace(",", ".").replace("−", "-").replace("_", " "))
@@ -190,12 +191,16 @@ class Table:
             raise InputError(f"{where} could be a decimal or thousands: write it with a decimal point")
 
 
-_SPELLINGS = (str.lower, str.upper, str.title)
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return []
 
 
 def _heading(cell: str) -> tuple[str, str]:
     """A column's name and its unit, if one follows in brackets: `First path (dBm)` is first_path in dbm."""
-    text = unicodedata.normalize("NFKC", cell[:80]).strip().strip('"#').strip().casefold()
+    text = unicodedata.normalize("NFKC", cell[:80]).lstrip("# ").strip().casefold()
     match = _HEADING.fullmatch(text)
     return ("_".join(match[1].replace("-", " ").split()), (match[2] or "").strip()) if match else (text, "")
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from mdskf_ros.core.config import Setting
 from mdskf_ros.core.errors import InputError, unknown_name
 
 MAX_BYTES = 20_000_000
@@ -69,6 +70,17 @@ class Section(dict[str, Any]):
     def numeric(self, key: str) -> Any:
         """The value under `key`, in which text that spells a number, such as "1.5" or 02, has become one."""
         return _numeric(self[key])
+
+    def setting(self, setting: Setting) -> Any:
+        """The value under a setting's name, checked and in its type."""
+        name = setting.name
+        with self.at(name):
+            if self[name] is None and setting.default is not None:
+                raise InputError(f"{name} has no value")
+            value = setting.parse(self[name] if setting.kind is str else self.numeric(name))
+            if type(value) is int and value != self.numeric(name):
+                raise InputError(f"{name} must be a whole number, not {self[name]}")
+        return value
 
     def text(self, key: str) -> str:
         """A value exactly as typed, even if it looks like a number, as the id 1E15 does."""

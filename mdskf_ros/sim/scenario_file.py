@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def load_scenario(name: Path | str = "room", /, nodes: int | None = None, **chan
     if nodes is not None:
         first, group = next(iter(scenario.groups.items()))
         others = scenario.node_count - group.count
-        if not max(others, 1) <= nodes <= MAX_NODES:
+        if not isinstance(nodes, Integral) or not max(others, 1) <= nodes <= MAX_NODES:
             raise InputError(f"nodes must be from {max(others, 1)} to {MAX_NODES} in this scenario, not {nodes}")
         _change(top, {"groups": {first: {"count": nodes - others}}})
         scenario = _scenario(top)
@@ -116,15 +117,11 @@ def _group(section: Section) -> Group:
 def _settings(section: Section, kind: type) -> dict[str, Any]:
     """The section's values for those of the dataclass's fields that are single numbers or choices."""
     section.check_keys(item.name for item in fields(kind) if item.name != "source")
-    values = {}
-    for item in fields(kind):
-        if item.metadata and item.name in section:
-            with section.at(item.name):
-                value = Setting(item.name, item.default, description="", **item.metadata).parse(section[item.name])
-                if item.metadata["kind"] is int and value != section.numeric(item.name):
-                    raise InputError(f"{item.name} must be a whole number, not {section[item.name]}")
-            values[item.name] = value
-    return values
+    return {
+        item.name: section.setting(Setting(item.name, item.default, description="", **item.metadata))
+        for item in fields(kind)
+        if item.metadata and item.name in section
+    }
 
 
 def _point(section: Section, key: str, *sizes: int) -> Point:

@@ -1,0 +1,211 @@
+"""CSV files as people save them."""
+
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mdskf_ros.core import InputError, Ranges, TrackerConfig
+from mdskf_ros.offline.beacons import read_beacons, write_beacons
+from mdskf_ros.offline.range_table import RangeTable, open_ranges, read_ranges
+from mdskf_ros.offline.track_file import Track, read_track
+from mdskf_ros.offline.truth import read_truth
+
+HEADER = "time,source,target,range\n"
+ROWS = ["0.5,0123,NA,3.25", "1.5,0123,Küche,4.5", "2.5,0E15,NA,1208.125"]
+CLEAN = HEADER + "\n".join(ROWS) + "\n"
+LINKS = [(0.5, "0123", "NA", 3.25), (1.5, "0123", "Küche", 4.5), (2.5, "0E15", "NA", 1208.125)]
+
+
+def each_line(change):
+    return "".join(change(line) + "\n" for line in CLEAN.splitlines())
+
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "quoted decimal commas": each_line(lambda line: '"' + line.replace(",", '","').replace(".", ",") + '"'),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "header case": CLEAN.replace(HEADER, "Time,SOURCE, Target ,Range\n"),
+    "units in the header": CLEAN.replace(HEADER, "time (s),source,target,range [m]\n"),
+    "numpy's header": "# " + CLEAN,
+    "column order": each_line(lambda line: ",".join(reversed(line.split(",")))),
+    "extra column": each_line(lambda line: '"note, long",' + line),
+    "trailing separator": each_line(lambda line: line + ","),
+    "spaces": each_line(lambda line: line.replace(",", " , ") + " "),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
+    "title": 'Hall "B; time and range\nsep=,\n\n' + CLEAN,
+    "unsorted": HEADER + "\n".join(reversed(ROWS)),
+}
+
+REFUSED = {
+    "time,source,range\n0,A,1\n": "line 1: no column named target",
+    "": "line 1: no header",
+    HEADER: "no ranges",
+    "time,source,target,range,Range\n0,A,B,1,2\n": "line 1: two columns are named range",
+    "title\ntime,source,target,range (mm)\n0,A,B,1\n": "line 2: range is in mm",
+    HEADER + "0,A,B,3,25\n": "line 2: more cells.*decimal comma",
+    HEADER + "0,5,A,B,3,25\n": "line 2: more cells",
+    HEADER + "0,A,B,3\n0,5,A,B,3,25\n": "line 3: more cells",
+    HEADER + "0,A,B,3\n\n1,A,B,3 m\n": "line 4: range '3 m' is not a plain number",
+    HEADER + "0,A,B,True\n": "line 2: range 'True'",
+    HEADER + "0,A,B,1_0\n": "line 2: range '1_0'",
+    HEADER + '0,A,B,"1,234"\n': "line 2: range '1,234' could be a decimal or thousands",
+    "time;source;target;range\n0;A;B;1.234\n1;A;B;2,5\n": "line 3: .*one decimal mark",
+    HEADER + "0,A,B,1\n1,A\n": "line 3: target is empty",
+    HEADER + ",A,B,1\n": "line 2: time has no value",
+    HEADER + "1700000000000,A,B,1\n": "line 2: time .* must be in seconds",
+    HEADER + '0,A,B,1\n1,"A,B,1\n2,A,B,1\n': "line 3: a quotation mark is never closed",
+    HEADER + "0,A,B,1\n0,A,=1+1,1\n": "line 3: .*formula",
+    HEADER + "0,A," + "B" * 200 + ",1\n": "line 2: .*the limit is 128",
+    HEADER + "0,A,Küche,1\n0,A,Ku\u0308che,1\n": "two ways that look alike",
+    "time,source,target,range,nlos\n0,A,B,1,2\n": "line 2: nlos must be",
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(text, encoding="utf-8"):
+        path = tmp_path / "file.csv"
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save
+
+
+def written(write, *arguments):
+    file = io.StringIO()
+    write(file, *arguments)
+    return file.getvalue()
+
+
+def links(table):
+    return [
+        (ranges.time, ranges.ids[source], ranges.ids[target], distance)
+        for ranges in table
+        for source, target, distance in zip(ranges.sources, ranges.targets, ranges.distances, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_saved_forms_read_as_the_clean_file(save, form):
+    assert links(read_ranges(save(SAVED[form]))) == LINKS
+
+
+@pytest.mark.parametrize("text", REFUSED, ids=list(REFUSED.values()))
+def test_a_faulty_or_ambiguous_file_names_file_line_and_cause(save, text):
+    with pytest.raises(InputError, match=r"file\.csv.*" + REFUSED[text]):
+        read_ranges(save(text))
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 3), ("utf-16", 1)])
+def test_another_encoding_is_named(save, encoding, line):
+    with pytest.raises(InputError, match=f"line {line}: .*UTF-8"):
+        read_ranges(save(CLEAN, encoding))
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.tuples(st.integers(0, len(CLEAN)), st.sampled_from([*',;"\n\t .-e\0#', "nan", ""])), max_size=4))
+def test_a_damaged_file_raises_only_input_errors(tmp_path_factory, edits):
+    text = CLEAN
+    for place, new in edits:
+        text = text[:place] + new + text[place + 1 :]
+    path = tmp_path_factory.getbasetemp() / "damaged.csv"
+    path.write_bytes(text.encode())
+    try:
+        assert len(read_ranges(path)) <= len(ROWS) + len(edits)
+    except InputError as error:
+        assert "damaged.csv" in str(error)
+        assert "\n" not in str(error)
+
+
+def test_rows_of_one_time_are_one_message_with_their_optional_columns(save):
+    text = "time,source,target,range,First path,variance,rss,nlos\n1,A,B,1,-80,,,TRUE\n0,A,B,n/a,,,,\n1,B,C,2,−81,.5,,false\n"
+    table = read_ranges(save(text))
+    first, second = table
+    assert np.isnan(first.distances).all()
+    assert second.first_path.tolist() == [-80, -81]
+    np.testing.assert_array_equal(second.variances, [np.nan, 0.5])
+    np.testing.assert_array_equal(table.nlos, [np.nan, 1, 0])
+    assert second.rss is None
+
+
+def test_a_table_from_messages_puts_each_link_at_its_own_time():
+    table = RangeTable.from_ranges(
+        [
+            Ranges(2, ["B", "C"], [0], [1], [5], rss=[-70]),
+            Ranges(3, ["A", "B"], [0, 1], [1, 0], [6, 7], None, None, None, [0, -2]),
+        ]
+    )
+    assert links(table) == [(1, "B", "A", 7), (2, "B", "C", 5), (3, "A", "B", 6)]
+    np.testing.assert_array_equal(table.rss, [np.nan, -70, np.nan])
+    assert list(RangeTable.from_ranges([])) == []
+
+
+def test_awkward_ids_and_epoch_stamps_survive_writing(save):
+    table = RangeTable.from_ranges([Ranges(1700000000.123456, ['a,"b"', "c;d"], [0], [1], [1.5])])
+    assert links(read_ranges(save(written(table.write)))) == links(table)
+
+
+def test_a_driver_with_a_csv_file_is_refused(save):
+    with pytest.raises(InputError, match="for bags"):
+        open_ranges(save(CLEAN), "tiers")
+
+
+@pytest.mark.parametrize(("header", "dimensions"), [("id,x,y\n", 2), ("id,x,y,z\n", 3)])
+def test_the_header_alone_gives_the_dimensions(save, header, dimensions):
+    beacons = read_beacons(save(header))
+    assert beacons == {}
+    assert beacons.configure().dimensions == dimensions
+
+
+def test_dimensions_that_contradict_the_beacons_are_refused(save):
+    with pytest.raises(InputError, match="no z column"):
+        read_beacons(save("id,x,y\nA,0,0\n")).configure(TrackerConfig(dimensions=3))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("A,0,0,1\nB,1,1,1\nA,0,2,1", "line 4: beacon 'A' has another position on line 2"),
+        ("A,0,0,1\nB,1,1", "line 3: z has no value"),
+        ("A,0,0,1\nB,1,1,1\nTotal,1,1,2", "line 4: .*summary row"),
+    ],
+)
+def test_faulty_beacons_are_refused(save, rows, message):
+    with pytest.raises(InputError, match=message):
+        read_beacons(save("id,x,y,z\n" + rows))
+
+
+def test_utm_beacons_survive_writing(save):
+    beacons = {"0123": (500000.123456, 5400000.654321), "NA": (-0.0, 1e-3)}
+    assert read_beacons(save(written(write_beacons, beacons, 2, {"sd": np.array([0.1, 0.2])}))) == beacons
+
+
+def test_truth_is_interpolated_across_dropouts(save):
+    truth = read_truth(save("time,id,x,y\n2,A,4,2\n1,A,,\n0,A,0,0\n0,B,7,7\n"))
+    found = truth.locate(("B", "A", "C"), np.array([1, 0, 2, 1]), np.array([1.0, 5, 1, 9]))
+    np.testing.assert_array_equal(found, [[2, 1], [7, 7], [np.nan, np.nan], [4, 2]])
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+@pytest.mark.parametrize("variances", [(1e-14, 2e-14, 1e-13), (1e-10, 100, 1e-9), (1e-5, 0.1, 0.01)])
+def test_a_track_keeps_its_precision_and_stays_positive_definite(save, dimensions, variances):
+    random = np.random.default_rng(0)
+    turns = np.linalg.qr(random.normal(size=(50, dimensions, dimensions)))[0]
+    covariances = turns * variances[:dimensions] @ turns.swapaxes(1, 2)
+    times, positions = np.round(1.7e9 + random.random(50), 6), 5.4e6 + random.random((50, dimensions))
+    track = Track(("0123",), times, np.zeros(50, int), positions, random.integers(1, 4, 50), covariances)
+    back = read_track(save(written(track.write)))
+    assert back.ids == track.ids
+    np.testing.assert_array_equal(back.times, times)
+    np.testing.assert_array_equal(back.status_codes, track.status_codes)
+    np.testing.assert_allclose(back.positions, positions, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(np.linalg.eigvalsh(back.covariances), np.linalg.eigvalsh(covariances), rtol=0.1)
