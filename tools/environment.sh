@@ -37,6 +37,19 @@ once() (
   touch "$folder/.finished"
 )
 
+# find_python VERSION...: prints the first of these Pythons that is on the PATH or in pyenv.
+find_python() {
+  local version python
+  for version; do
+    for python in "python$version" "${PYENV_ROOT:-$HOME/.pyenv}/versions/$version".*/bin/python; do
+      "$python" -c 'import sys; print(sys.executable)' 2>/dev/null && return
+    done
+  done
+  fail "this check needs Python $1 on the PATH, as python$1"
+}
+
+forget_ros() { unset PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH ROS_DISTRO; }
+
 # enter_venv NAME PYTHON FILL FILE...: enters a virtual environment that the function FILL has filled from the FILEs.
 enter_venv() {
   local name=$1 python=$2 fill=$3
@@ -52,7 +65,9 @@ install_pinned() {
   say "Installing pinned wheels into $VIRTUAL_ENV (once)"
   quietly "$1" -m venv "$VIRTUAL_ENV"
   shift
-  quietly "$VIRTUAL_ENV/bin/pip" install --no-deps --no-compile "${@/#/--requirement=}"
+  # Older pips read the first variable when they build a package, and newer ones the second.
+  PIP_CONSTRAINT=$PINS/building.txt PIP_BUILD_CONSTRAINT=$PINS/building.txt \
+    quietly "$VIRTUAL_ENV/bin/pip" install --no-deps --no-compile "${@/#/--requirement=}"
 }
 
 # install_ros_wheels PYTHON FILE...
@@ -85,6 +100,7 @@ enter_ros() {
   if [[ $# == 0 && -n ${ROS_DISTRO:-} ]]; then
     enter_venv "ros-$ROS_DISTRO" python3 install_beside_ros "$PINS/beside_ros.txt"
   else
+    [[ -z ${ROS_DISTRO:-} ]] || forget_ros
     enter_venv "${1:-jazzy}" python3 install_ros_wheels "$PINS/libraries.txt" "$PINS/${1:-jazzy}.txt"
     use_wheels_as_ros
   fi
@@ -93,8 +109,8 @@ enter_ros() {
 # enter_checkout: ROS 2 with this package's messages, running the checkout's files as they are now.
 enter_checkout() {
   enter_ros
-  local workspace
-  workspace=$VIRTUAL_ENV/live-$(cd "$CHECKOUT" && { pwd; cat CMakeLists.txt msg/*; } | digest)
+  local workspace # Its files are links, so it lasts until a message changes or a launch file is added.
+  workspace=$VIRTUAL_ENV/live-$(cd "$CHECKOUT" && { pwd; cat CMakeLists.txt msg/*; ls launch/*.py resource; } | digest)
   once "$workspace" build_package "$workspace" --symlink-install
   enter_workspace "$workspace"
   export PYTHONPATH=$CHECKOUT:$PYTHONPATH
