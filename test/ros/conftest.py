@@ -13,7 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-import yaml
+
+from mdskf_ros.ros.parameter_file import write_parameters
 
 # Only a failing test waits this long, so it can allow for a busy machine.
 PATIENCE = 60.0
@@ -105,9 +106,7 @@ class Ros:
         from ament_index_python import get_package_prefix
 
         if parameters:
-            file = self._folder / f"parameters-{next(self._numbers)}.yaml"
-            values = {name: str(value) if isinstance(value, Path) else value for name, value in parameters.items()}
-            file.write_text(yaml.dump({"/**": {"ros__parameters": values}}, Dumper=_QuotingDumper))
+            file = write_parameters(self._folder / f"parameters-{next(self._numbers)}.yaml", parameters)
             ros_arguments = ("--params-file", file, *ros_arguments)
         return self.run(
             Path(get_package_prefix("mdskf_ros"), "lib/mdskf_ros", executable), "--ros-args", *ros_arguments
@@ -159,13 +158,6 @@ class Ros:
         self._executor.shutdown()
         self.node.destroy_node()
         self.context.shutdown()
-
-
-class _QuotingDumper(yaml.SafeDumper):
-    """ROS reads an unquoted id such as 0E15 as a number."""
-
-
-_QuotingDumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
 
 
 @pytest.fixture
