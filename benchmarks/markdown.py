@@ -1,5 +1,6 @@
 """Tables as the docs hold them."""
 
+import math
 import os
 import platform
 from collections.abc import Iterable, Sequence
@@ -7,6 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import scipy
+
+Row = list[object]
+GOAL_HEADER = ("measure", "value", "target", "met")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -31,6 +35,20 @@ def percent(share: float) -> str:
 
 def verdict(met: bool) -> str:
     return "yes" if met else "**no**"
+
+
+def goal(name: str, value: float, low: float = -math.inf, high: float = math.inf, share: bool = False) -> Row:
+    """A row under `GOAL_HEADER`. A value that is NaN misses its target."""
+    least, most = (f"{limit:{'.0%' if share else 'g'}}" for limit in (low, high))
+    target = (
+        f"at least {least}" if high == math.inf else f"at most {most}" if low == -math.inf else f"{least} to {most}"
+    )
+    return [*noted(name, value, share)[:2], target, verdict(low <= value <= high)]
+
+
+def noted(name: str, value: float, share: bool = False) -> Row:
+    """A row under `GOAL_HEADER` that has no target."""
+    return [name, percent(value) if share else float(value), "", ""]
 
 
 def print_machine() -> None:
