@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mdskf_ros.core.config import SETTINGS, TrackerConfig
-from mdskf_ros.offline.yaml_file import Section, read_yaml
+from mdskf_ros.offline.section import Section
+from mdskf_ros.offline.yaml_file import read_yaml
 
 FILE_PARAMETERS = ("beacons_file", "nodes_file", "error_model_file")
 # These shape only the node's output, so the command line passes over them.

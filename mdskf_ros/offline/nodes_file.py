@@ -9,7 +9,8 @@ from typing import Any
 from mdskf_ros.core import InputError, NodePrior
 from mdskf_ros.core.limits import check_id
 from mdskf_ros.core.site import EVERY_NODE
-from mdskf_ros.offline.yaml_file import Section, read_yaml
+from mdskf_ros.offline.section import Section
+from mdskf_ros.offline.yaml_file import read_yaml
 
 MAX_ANTENNA_OFFSET = 100.0
 

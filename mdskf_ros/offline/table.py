@@ -1,13 +1,12 @@
-"""Finds our columns in a CSV file, however it was saved, and names the line of whatever is wrong."""
+"""A CSV file's columns as numbers and ids. Every error names its line."""
 
 from __future__ import annotations
 
-import csv
+import io
+import json
 import re
 import unicodedata
-import warnings
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +15,13 @@ import numpy as np
 from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.errors import InputError
 from mdskf_ros.core.limits import MAX_NODES, check_id
+from mdskf_ros.offline.header import MAX_TITLE_LINES, Header, find_header
 
-MAX_TITLE_LINES = 100
-
-_SEPARATORS = ",;\t|"
 _TEXT_COLUMNS = ("id", "source", "target", "status")
 _NO_VALUE = ["", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
-_LABELS = dict.fromkeys(("true", "True", "TRUE"), "1") | dict.fromkeys(("false", "False", "FALSE"), "0")
-_HEADING = re.compile(r"(.*?)(?:[(\[]([^(\[]*)[)\]])?")
-_METRES = ("m", "metres", "meters")
-_UNITS = {"time": ("s", "sec", "seconds"), "rss": ("dbm",), "first_path": ("dbm",), "variance": ("m2", "m^2")}
-_UNITS |= dict.fromkeys(("range", "x", "y", "z"), _METRES)
-_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
-_NOT_UTF8 = "save the file as CSV in UTF-8"
+_LABELS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
+_NOT_UTF8 = "is not UTF-8 text: save the file as CSV in UTF-8"
 
 
 class Table:
@@ -36,17 +29,15 @@ class Table:
 
     def __init__(self, path: Path | str, required: Sequence[str], optional: Sequence[str] = ()) -> None:
         self.path = path
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            self._header_line, self._separator, headings = self._find_header(file, required)
-            places = self._find_columns(headings, (*required, *optional))
-            cells = self._read_cells(file, len(headings), places)
+        header, cells = _read_cells(path, required, optional)
         filled = cells.notna().to_numpy()
-        self.lines: Indices = np.arange(len(cells)) + self._header_line + 1
-        self.require(~filled[:, -1], self._too_many_cells)
-        if not (used := filled.any(axis=1)).all():
-            cells, self.lines = cells[used], self.lines[used]
-        self._columns = {name: cells[place] for name, place in places.items()}
-        self._check_decimal_marks()
+        self.lines: Indices = np.arange(1, len(cells) + 1)
+        advice = ": is a decimal comma splitting a number?" * (header.separator == ",")
+        self.require(~filled[:, -1], f"more cells than the header has names{advice}")
+        used = filled.any(axis=1)
+        self.lines = self.lines[used]
+        self._columns = {name: cells[place].to_numpy()[used] for name, place in header.places.items()}
+        self._check_decimal_marks(header.separator)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -64,8 +55,9 @@ class Table:
 
     def numbers(self, name: str, limit: float | None = None, blanks: bool = True) -> Floats:
         """A column as floats, each within ±`limit`. An empty cell is NaN if `blanks` are allowed."""
-        column = self._columns[name]
-        values = column.to_numpy(float) if column.dtype.kind in "fiu" else self._parse_numbers(name)
+        values = self._columns[name]
+        if values.dtype != float:
+            values = self._parse_numbers(name)
         if not blanks:
             self.require(values == values, f"{name} has no value")
         if limit is not None and (beyond := np.abs(values) >= limit).any():
@@ -75,17 +67,17 @@ class Table:
 
     def labels(self, *names: str) -> tuple[tuple[str, ...], list[Indices]]:
         """The distinct texts of these columns, sorted and fit to be ids, and each column as indices into them."""
+        import pandas as pd
+
         columns = []
-        index: dict[str, int] = {}
         for name in names:
-            column = self._columns[name].astype("category").cat
-            self.require(column.codes.to_numpy() >= 0, f"{name} is empty")
-            texts = [text.strip() for text in column.categories]
-            columns.append((texts, column.codes.to_numpy()))
-            index |= dict.fromkeys(texts, 0)
-        if len(index) > MAX_NODES:
-            raise InputError(f"{self.path}: {len(index)} different ids; the limit is {MAX_NODES} nodes")
-        index = {text: place for place, text in enumerate(sorted(index))}
+            codes, distinct = pd.factorize(self._columns[name])
+            self.require(codes >= 0, f"{name} is empty")
+            columns.append(([text.strip() for text in distinct], codes))
+        every = {text for texts, _ in columns for text in texts}
+        if len(every) > MAX_NODES:
+            raise InputError(f"{self.path}: {len(every)} different ids; the limit is {MAX_NODES} nodes")
+        index = {text: place for place, text in enumerate(sorted(every))}
         indices = [np.array([index[text] for text in texts], np.intp)[codes] for texts, codes in columns]
         seen: dict[str, str] = {}
         for text, place in index.items():
@@ -95,119 +87,74 @@ class Table:
                 raise self.error(int(np.any(np.equal(indices, place), axis=0).argmax()), error) from None
         return tuple(index), indices
 
-    @property
-    def _too_many_cells(self) -> str:
-        advice = ": is a decimal comma splitting a number?" if self._separator == "," else ""
-        return f"more cells than the header has names{advice}"
-
-    def _find_header(self, file: Iterable[str], required: Sequence[str]) -> tuple[int, str, list[tuple[str, str]]]:
-        most, nearest, missing = 0, 0, list(required)
-        for number, line in enumerate(islice(file, MAX_TITLE_LINES), 1):
-            if number == 1 and "\0" in line:
-                raise InputError(f"{self.path}, line 1: this is not UTF-8 text: {_NOT_UTF8}")
-            for separator in _SEPARATORS:
-                headings = [_heading(cell) for cell in _cells(line, separator)]
-                found = {name for name, _ in headings}.intersection(required)
-                if len(found) == len(required):
-                    return number, separator, headings
-                if len(found) > most:
-                    most, nearest, missing = len(found), number, [name for name in required if name not in found]
-        needed = f"the columns must include {', '.join(required)}"
-        if most:
-            raise InputError(f"{self.path}, line {nearest}: no column named {' or '.join(missing)}; {needed}")
-        raise InputError(f"{self.path}, line 1: no header in the first {MAX_TITLE_LINES} lines; {needed}")
-
-    def _find_columns(self, headings: list[tuple[str, str]], wanted: Sequence[str]) -> dict[str, int]:
-        places: dict[str, int] = {}
-        where = f"{self.path}, line {self._header_line}"
-        for place, (name, unit) in enumerate(headings):
-            if name not in wanted:
-                continue
-            if name in places:
-                raise InputError(f"{where}: two columns are named {name}")
-            if unit and name in _UNITS and unit not in _UNITS[name]:
-                raise InputError(f"{where}: {name} is in {unit}, but must be in {_UNITS[name][0]}")
-            places[name] = place
-        return places
-
-    def _read_cells(self, file: Any, width: int, places: dict[str, int]) -> Any:
-        import pandas as pd
-
-        texts = [place for name, place in places.items() if name in _TEXT_COLUMNS]
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", pd.errors.ParserWarning)
-                return pd.read_csv(
-                    file,
-                    sep=self._separator,
-                    names=range(width + 1),  # The spare column catches a row that is too long.
-                    index_col=False,
-                    dtype=dict.fromkeys(texts, object),
-                    na_values={place: [""] if place in texts else _NO_VALUE for place in range(width + 1)},
-                    keep_default_na=False,
-                    skip_blank_lines=False,
-                    skipinitialspace=True,
-                    low_memory=False,
-                )
-        except pd.errors.ParserError as error:
-            if found := re.search(r"fields in line (\d+)", str(error)):
-                line, cause = int(found[1]), self._too_many_cells
-            elif found := re.search(r"starting at row (\d+)", str(error)):
-                line, cause = int(found[1]) + 1, "a quotation mark is never closed"
-            else:
-                line, cause = 1, str(error).strip()
-            raise InputError(f"{self.path}, line {self._header_line + line}: {cause}") from None
-
-    def _texts(self, name: str) -> Any:
-        column = self._columns[name]
-        return column.astype(str).where(column.notna(), "").str.strip()
-
     def _parse_numbers(self, name: str) -> Floats:
-        texts = self._texts(name).tolist()
+        """A column that holds more than plain numbers: decimal commas, words, or a mistake."""
+        texts = list(map(str, self._columns[name]))
+        # Python would read 1_0 as ten.
+        plain = "\0".join(texts).replace(",", ".").replace("−", "-").replace("_", "?").split("\0")
+        words = dict.fromkeys(map(str.lower, _NO_VALUE), "nan") | (_LABELS if name == "nlos" else {})
         values = np.empty(len(texts))
-        words = dict.fromkeys(_NO_VALUE, "nan") | (_LABELS if name == "nlos" else {})
-        for row, text in enumerate(texts):
+        for row in range(len(texts)):
             try:
-                values[row] = float(words.get(text) or text.replace(",", ".").replace("−", "-").replace("_", " "))
+                values[row] = float(plain[row])
             except ValueError:
-                raise self.error(row, f"{name} {text[:40]!r} is not a plain number") from None
+                if (word := texts[row].strip().lower()) not in words:
+                    raise self.error(row, f"{name} {texts[row][:40]!r} is not a plain number") from None
+                values[row] = float(words[word])
         return values
 
-    def _check_decimal_marks(self) -> None:
+    def _check_decimal_marks(self, separator: str) -> None:
         """Refuse numbers whose comma or point could be a thousands mark."""
         numeric = {name: column for name, column in self._columns.items() if name not in _TEXT_COLUMNS}
-        texts = {name: self._texts(name) for name, column in numeric.items() if column.dtype.kind == "O"}
-        commas = {name: column[column.str.contains(",", regex=False)] for name, column in texts.items()}
-        commas = {name: column for name, column in commas.items() if len(column)}
+        texts = {name: list(map(str, column)) for name, column in numeric.items() if column.dtype != float}
+        commas = [text for column in texts.values() for text in column if "," in text]
         if not commas:
             return
-        name, column = next(iter(commas.items()))
-        where = f"{self.path}, line {column.index[0] + self._header_line + 1}: {name} {column.iloc[0][:40]!r}"
-        if any(column.str.contains(".", regex=False).any() for column in texts.values()) or any(
-            column.dtype.kind == "f" and (column % 1 > 0).any() for column in numeric.values()
-        ):
-            raise InputError(f"{where} has a comma, but the file has points too: use one decimal mark and no other")
-        if self._separator != ";" and all(column.str.fullmatch(_THOUSANDS).all() for column in commas.values()):
-            raise InputError(f"{where} could be a decimal or thousands: write it with a decimal point")
+        name = next(name for name, column in texts.items() if commas[0] in column)
+        row, cell = texts[name].index(commas[0]), f"{name} {commas[0][:40]!r}"
+        fractions = (np.modf(column)[0] for column in numeric.values() if column.dtype == float)
+        if any("." in "".join(column) for column in texts.values()) or np.nan_to_num(list(fractions)).any():
+            raise self.error(row, f"{cell} has a comma, but the file has points too: use one decimal mark and no other")
+        if separator != ";" and all(map(_THOUSANDS.fullmatch, commas)):
+            raise self.error(row, f"{cell} could be a decimal or thousands: write it with a decimal point")
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def _read_cells(path: Path | str, required: Sequence[str], optional: Sequence[str]) -> tuple[Header, Any]:
+    """A row for each line of the file, holding our columns and, last, whatever stands beyond the header's."""
+    import pandas as pd
+
+    with open(path, "rb") as file:
+        text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace").read()
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}, line {line}: this {_NOT_UTF8}")
+    header = find_header(path, text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], required, optional)
+    # Empty rows stand in for the title and the header, which keeps the line numbers and fixes the width.
+    text = (header.separator * header.width + "\n") * header.line + (text + "\n").split("\n", header.line)[-1]
+    ids = [place for name, place in header.places.items() if name in _TEXT_COLUMNS]
+    places = [*header.places.values(), header.width]
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        return []
-
-
-def _heading(cell: str) -> tuple[str, str]:
-    """A column's name and its unit, if one follows in brackets: `First path (dBm)` is first_path in dbm."""
-    text = unicodedata.normalize("NFKC", cell[:80]).lstrip("# ").strip().casefold()
-    match = _HEADING.fullmatch(text)
-    return ("_".join(match[1].replace("-", " ").split()), (match[2] or "").strip()) if match else (text, "")
+        return header, pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=header.separator,
+            header=None,
+            usecols=places,
+            dtype=dict.fromkeys(ids, object),
+            na_values={place: [""] if place in ids else _NO_VALUE for place in places},
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        if found := re.search(r"inside string starting at row (\d+)", str(error)):
+            raise InputError(f"{path}, line {int(found[1]) + 1}: a quotation mark is never closed") from None
+        raise InputError(f"{path} cannot be read as CSV: {str(error).strip()}") from None
 
 
 def _check_label(text: str, seen: dict[str, str]) -> None:
     if "\ufffd" in text:
-        raise InputError(f"{text!r} is not UTF-8 text: {_NOT_UTF8}")
+        raise InputError(f"{text!r} {_NOT_UTF8}")
     check_id(text)
     if seen.setdefault(unicodedata.normalize("NFC", text), text) != text:
         raise InputError(f"id '{text}' is written in two ways that look alike, with joined and with separate accents")

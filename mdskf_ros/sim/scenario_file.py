@@ -10,7 +10,8 @@ from mdskf_ros.core.config import Setting
 from mdskf_ros.core.errors import InputError, unknown_name
 from mdskf_ros.core.limits import MAX_COORDINATE, MAX_LINKS, MAX_NODES, check_id
 from mdskf_ros.offline.nodes_file import parse_nodes
-from mdskf_ros.offline.yaml_file import Section, read_yaml
+from mdskf_ros.offline.section import Section
+from mdskf_ros.offline.yaml_file import read_yaml
 from mdskf_ros.shipped import CONFIG_FOLDER
 from mdskf_ros.sim.scenario import Group, Outage, Point, Radio, Scenario
 

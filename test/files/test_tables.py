@@ -105,10 +105,13 @@ def test_a_faulty_or_ambiguous_file_names_file_line_and_cause(save, text):
         read_ranges(save(text))
 
 
-@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 3), ("utf-16", 1)])
-def test_another_encoding_is_named(save, encoding, line):
-    with pytest.raises(InputError, match=f"line {line}: .*UTF-8"):
-        read_ranges(save(CLEAN, encoding))
+def test_a_spreadsheets_unicode_text_is_read(save):
+    assert links(read_ranges(save(SAVED["tabs"], "utf-16"))) == LINKS
+
+
+def test_an_id_in_an_unknown_encoding_is_refused(save):
+    with pytest.raises(InputError, match=r"line 3: .*UTF-8"):
+        read_ranges(save(CLEAN, "cp1252"))
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -127,7 +130,8 @@ def test_a_damaged_file_raises_only_input_errors(tmp_path_factory, edits):
 
 
 def test_rows_of_one_time_are_one_message_with_their_optional_columns(save):
-    text = "time,source,target,range,First path,variance,rss,nlos\n1,A,B,1,-80,,,TRUE\n0,A,B,n/a,,,,\n1,B,C,2,−81,.5,,false\n"
+    text = "time,source,target,range,First path,variance,rss,nlos\n"
+    text += "1,A,B,1,-80,,,TRUE\n0,A,B,n/a,,,,\n1,B,C,2,−81,.5,,false\n"
     table = read_ranges(save(text))
     first, second = table
     assert np.isnan(first.distances).all()
@@ -199,7 +203,7 @@ def test_truth_is_interpolated_across_dropouts(save):
 @pytest.mark.parametrize("variances", [(1e-14, 2e-14, 1e-13), (1e-10, 100, 1e-9), (1e-5, 0.1, 0.01)])
 def test_a_track_keeps_its_precision_and_stays_positive_definite(save, dimensions, variances):
     random = np.random.default_rng(0)
-    turns = np.linalg.qr(random.normal(size=(50, dimensions, dimensions)))[0]
+    turns = np.linalg.svd(random.normal(size=(50, dimensions, dimensions)))[0]
     covariances = turns * variances[:dimensions] @ turns.swapaxes(1, 2)
     times, positions = np.round(1.7e9 + random.random(50), 6), 5.4e6 + random.random((50, dimensions))
     track = Track(("0123",), times, np.zeros(50, int), positions, random.integers(1, 4, 50), covariances)
