@@ -52,7 +52,8 @@ def write_error_model(path: Path | str, model: ErrorModel, inputs: Inputs = ()) 
         f"lasting_share: {model.lasting_share:.3f}",
         f"correlation_time: {model.correlation_time:.3f}",
         "",
-        "# A link takes the last rule whose signals it has. Rows are [metres or dBm, log odds of NLOS]; the odds add up.",
+        "# A link takes the last rule whose signals it has.",
+        "# Rows are [metres or dBm, log odds of NLOS], which add up.",
         "nlos_odds:",
     ]
     for rule in model.odds.rules:

@@ -6,11 +6,11 @@ from mdskf_ros.core.error_model.model import ErrorModel
 from mdskf_ros.core.error_model.odds import NlosOdds
 from mdskf_ros.core.error_model.table import ErrorTable
 
-_NOISE = 0.15
+NOISE = 0.15
 _GROWTH = 0.05
 
 
-def builtin_model(noise: float = _NOISE) -> ErrorModel:
+def builtin_model(noise: float = NOISE) -> ErrorModel:
     """Ranges good to about `noise` metres, a third of which are too long by anything from that to many times more."""
     units = np.sinh(np.linspace(-3, 6, 61))
     clear = (1 + units**2 / 6) ** -3.5

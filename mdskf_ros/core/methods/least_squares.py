@@ -89,7 +89,7 @@ class Estimator(NodeByNode):
             return slots, None
         low, high = np.full((2 * len(slots), size), -np.inf), np.full((2 * len(slots), size), np.inf)
         if size == 3:
-            low[:, 2], high[:, 2] = np.transpose(2 * [self.height_limits(slot) for slot in slots])
+            low[:, 2], high[:, 2] = np.transpose(2 * [self.heights.searched(roster.ids[slot]) for slot in slots])
         rows, counts = np.concatenate((rows, rows)), np.concatenate((counts, counts))
         owners, anchors = np.arange(len(counts)).repeat(counts), self.fixes["position"][beacons[rows]]
         return slots, _Problems(anchors, roster.pair_range[rows], owners, counts.cumsum() - counts, low, high)

@@ -13,6 +13,27 @@ _THINNEST = 0.01  # Anchors are in line if their spread across it is under this 
 _MAX_CONDITION = 1e12
 
 
+class Heights:
+    """The heights that a node may have, from the site's origin."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.level = site.dimensions == 3 and len(site.beacons) > 0 and np.ptp(site.beacons[:, 2].round(6)) <= _LEVEL
+
+    def given(self, node: str) -> tuple[float, float]:
+        low, high = self._site.prior(node).height_limits
+        origin = float(self._site.origin[-1])
+        return round(low - origin, 6), round(high - origin, 6)
+
+    def searched(self, node: str) -> tuple[float, float]:
+        """With level beacons that is one side of them, if both are allowed."""
+        low, high = self.given(node)
+        if self.level and low < 0 < high:
+            side = self._site.usual_side if low == -high else low + high
+            return (0.0, high) if side > 0 else (low, 0.0)
+        return low, high
+
+
 class NodeByNode(Method):
     """Holds each slot's newest fix. A beacon's is its position, with no uncertainty."""
 
@@ -32,7 +53,7 @@ class NodeByNode(Method):
         self.fixes = np.full(len(site.beacons), self._unplaced)
         # Rounded, so that the choice between equally good answers does not hang on the last bit of the origin.
         self.fixes["position"] = site.beacons.round(6)
-        self._level = size == 3 and len(site.beacons) > 0 and np.ptp(self.fixes["position"][:, 2]) <= _LEVEL
+        self.heights = Heights(site)
 
     def grow(self) -> None:
         self.fixes = padded(self.fixes, len(self.roster.ids), self._unplaced)
@@ -48,14 +69,6 @@ class NodeByNode(Method):
         still, paces = np.zeros(fixes["position"].shape), np.zeros(covariances.shape) + pace
         return Solution(fixes["position"], still, covariances, paces, fixes["ambiguous"], fixes["height_ambiguous"])
 
-    def height_limits(self, slot: int) -> tuple[float, float]:
-        """The heights to search, from the origin. With level beacons that is one side of them, if both are allowed."""
-        low, high = self._given_heights(slot)
-        if self._level and low < 0 < high:
-            side = self.site.usual_side if low == -high else low + high
-            return (0.0, high) if side > 0 else (low, 0.0)
-        return low, high
-
     def hint(self, slot: int) -> Floats | None:
         """The rough x and y that the user gave, from the origin."""
         position = self.site.prior(self.roster.ids[slot]).position
@@ -65,8 +78,8 @@ class NodeByNode(Method):
         self, slots: Indices, time: float, positions: Floats, covariances: Floats, ambiguous: Mask, two_heights: Mask
     ) -> None:
         """Store fixes, widened to cover the mirror image in level beacons where the height limits allow that."""
-        if self._level:
-            low, high = np.array([self._given_heights(slot) for slot in slots]).T
+        if self.heights.level:
+            low, high = np.array([self.heights.given(self.roster.ids[slot]) for slot in slots]).T
             mirrored = (low <= -positions[:, 2]) & (-positions[:, 2] <= high) & (low < 0) & (high > 0)
             covariances[:, 2, 2] += mirrored * (2 * positions[:, 2]) ** 2
             two_heights = two_heights | mirrored
@@ -77,11 +90,6 @@ class NodeByNode(Method):
         fixes["position"], fixes["time"] = positions, time
         fixes["ambiguous"], fixes["height_ambiguous"] = ambiguous, two_heights
         self.fixes[slots] = fixes
-
-    def _given_heights(self, slot: int) -> tuple[float, float]:
-        low, high = self.site.prior(self.roster.ids[slot]).height_limits
-        origin = float(self.site.origin[-1])
-        return round(low - origin, 6), round(high - origin, 6)
 
 
 def padded(array: np.ndarray, length: int, value: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ FEWEST_RANGES = 30
 ENOUGH_INDEPENDENT = 50
 _MOST_FITTED = 20_000
 _FOLDS = 5
+_LABEL_ODDS = 10.0
 _LONGEST_CORRELATION = 10.0  # Errors last for ever between surveyed points, but not once a node moves.
 
 
@@ -68,14 +69,16 @@ def _weigh(samples: Samples) -> tuple[Samples, Floats, float, float]:
 
 
 def _classify(samples: Samples, bias: Bias, weights: Floats) -> Floats:
-    """Each range's probability of NLOS: its label if it has one, or else what its error and its signals say."""
-    labelled = np.isfinite(samples.nlos)
-    if labelled.all():
-        return samples.nlos
+    """Each range's probability of NLOS, from its label, its error and its signals.
+
+    A LOS label is final. An NLOS label only raises the odds, since a thin obstacle leaves a range as good as a clear
+    one, and a class that held many such ranges would say little about the error.
+    """
+    labels = np.nan_to_num(samples.nlos, nan=0.5)
 
     def posterior(prior: Floats | float) -> Floats:
-        odds = prior * bias.blocked
-        return np.where(labelled, samples.nlos, odds / (odds + (1 - prior) * bias.clear))
+        odds = prior * bias.blocked * np.where(labels == 1, _LABEL_ODDS, 2 * labels)
+        return odds / (odds + (1 - prior) * bias.clear)
 
     blocked = posterior(0.5)
     for _ in range(20):

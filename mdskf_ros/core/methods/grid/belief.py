@@ -80,7 +80,7 @@ class Belief:
     @classmethod
     def search(cls, lattice: Lattice, evidence: Evidence) -> Belief:
         """The posterior if nothing is known beforehand."""
-        nearest = evidence.ranges.argsort(kind="stable")[:3]  # Two of them may be wildly short.
+        nearest = evidence.ranges.argsort(kind="stable")[: 3 + len(evidence.ranges) // 10]  # Some may be wildly short.
         ranges = np.maximum(evidence.ranges[nearest, None], 0)
         error = evidence.model.moments(ranges[:, 0])[1][0] + np.sqrt(evidence.slack[nearest])
         reach = 1.1 * ranges + 4 * error[:, None]
@@ -116,10 +116,10 @@ class Belief:
         return belief
 
     def moved(self, axes: list[Indices], stride: int, variance: float) -> Floats:
-        """This belief convolved with the speed kernel, on other blocks and up to a factor: the paper's f_v ∗ f."""
+        """This belief convolved with the speed kernel, on other blocks and up to a factor."""
         coarser, mass = max(stride, self.stride), self.mass
         spread = variance / (self.lattice.cell * coarser) ** 2
-        # A sampled Gaussian narrower than a block would not spread at all. The discrete Gaussian has the right variance.
+        # A sampled Gaussian narrower than a block would not spread at all; the discrete Gaussian does.
         narrow = ive(_OFFSETS, spread) if spread < 4 else None
         for old, new in zip(self.axes, axes, strict=True):
             gaps = np.abs((old * self.stride // coarser)[:, None] - new * stride // coarser)
