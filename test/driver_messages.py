@@ -7,6 +7,7 @@ _LINKTRACK_START = "uint8 role\nuint8 id\nuint32 local_time\nuint32 system_time\
 _LINKTRACK_MOTION = "float32[3] pos_3d\nfloat32[3] eop_3d\nfloat32[3] vel_3d\n"
 _LINKTRACK_IMU = "float32[3] angle_3d\nfloat32[4] quaternion\nfloat32[3] imu_gyro_3d\nfloat32[3] imu_acc_3d\n"
 _LINKTRACK_NODE = "uint8 role\nuint8 id\nfloat32 dis\nfloat32 fp_rssi\nfloat32 rx_rssi"
+_MARVELMIND = "uint8 address_hedge\nuint8 address_beacon\nfloat64 distance_m"
 
 DEFINITIONS = {
     "nlink_parser/LinktrackNode2": _LINKTRACK_NODE,
@@ -23,10 +24,11 @@ DEFINITIONS = {
     "gtec_msgs/Ranging": "int16 anchor_id\nint16 tag_id\nint32 range\nint32 seq\nfloat64 rss\nfloat64 error_estimation",
     "uwb_msgs/RangeStamped": "std_msgs/Header header\nfloat32 range\nuint64 from_id\nuint64 to_id\nfloat32 covariance\n"
     + "".join(f"uint64 tx{k}\nuint64 rx{k}\n" for k in (1, 2, 3))
-    + "float32 power1\nfloat32 power2",
+    + "float32 fpp1\nfloat32 fpp2\nfloat32 skew1\nfloat32 skew2",
     "dwm1001_ros_interfaces/Anchor": "string id\ngeometry_msgs/Point location\nfloat64 dist",
     "dwm1001_ros_interfaces/UWBMeas": "Anchor[] measurements",
-    "marvelmind_ros2_msgs/BeaconDistance": "uint8 address_hedge\nuint8 address_beacon\nfloat64 distance_m",
+    "marvelmind_ros2_msgs/BeaconDistance": _MARVELMIND,
+    "marvelmind_nav/beacon_distance": _MARVELMIND,
     "bitcraze_lps_estimator/RangeArray": "float32[] ranges\nbool[] valid\nbool[] los",
     "mrpt_msgs/SingleRangeBeaconObservation": "float64 range\nint32 id",
     "mrpt_msgs/ObservationRangeBeacon": "std_msgs/Header header\ngeometry_msgs/Pose sensor_pose_on_robot\n"

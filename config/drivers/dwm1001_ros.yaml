@@ -6,3 +6,9 @@ range: measurements[].dist
 messages:
   - topic: ID_{tag}/distances
   - topic: "{tag}/distances"
+definitions:
+  dwm1001_ros_interfaces/UWBMeas: Anchor[] measurements
+  dwm1001_ros_interfaces/Anchor: |
+    string id
+    geometry_msgs/Point location
+    float64 dist

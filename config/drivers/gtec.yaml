@@ -1,5 +1,5 @@
 # GTEC's readers for Pozyx and Decawave radios. A tag and an anchor may share a number, so ids are T0, A0 and so on.
-# error_estimation is left out: the Pozyx readers fill it with a constant.
+# error_estimation is left out: most readers fill it with a constant.
 type: gtec_msgs/Ranging
 source: "T{tag_id}"
 target: "A{anchor_id}"

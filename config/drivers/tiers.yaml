@@ -7,6 +7,7 @@ messages:
     range: range
     stamp: header.stamp
 
+  # Their DWM1001 driver names an anchor after its slot in the tag's report (AN0 to AN3), which the tag may reassign.
   - type: std_msgs/Float64
     topic: tag/{tag}/to/anchor/{anchor}/distance
     source: "{tag}"

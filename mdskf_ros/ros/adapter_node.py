@@ -6,6 +6,7 @@ from collections import deque
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import PurePosixPath
 from threading import Thread
 from typing import Any
 
@@ -40,6 +41,8 @@ class RangeAdapter(Node):
         name = declare(self, "driver", "", f"What to read: {choices}.")
         port = declare(self, "port", "/dev/ttyACM0", f"{SERIAL_DRIVER}: the serial port.")
         tag_id = declare(self, "tag_id", "", f"{SERIAL_DRIVER}: the tag's id. By default, its own short address.")
+        where = "Read the driver's topics in this namespace and those below it. By default, the node's own."
+        self._namespace = PurePosixPath("/", declare(self, "driver_namespace", "", where) or self.get_namespace())
         if not name:
             raise InputError(f"set the parameter driver to {choices}")
         overridable = QoSOverridingOptions.with_default_policies()
@@ -48,7 +51,7 @@ class RangeAdapter(Node):
         self._topics: dict[tuple[str, str], MatchingSubscription | None] = {}
         self._recent: dict[tuple[str, str, float], float] = {}
         self._recent_order: deque[tuple[str, str, float]] = deque()
-        self._heard, self._complaint = False, ""
+        self._heard, self._complaint, self._elsewhere = False, "", ""
         if name == SERIAL_DRIVER:
             self._read_serial(port, tag_id)
         else:
@@ -88,6 +91,9 @@ class RangeAdapter(Node):
             for name in types:
                 if (topic, name) not in self._topics and topic != self._publisher.topic_name:
                     reader = driver.reader(topic, name)
+                    # Another namespace may be another site, whose radios have the same ids.
+                    if reader and not PurePosixPath(topic).is_relative_to(self._namespace):
+                        reader, self._elsewhere = None, topic
                     self._topics[topic, name] = self._subscribe(topic, name, reader) if reader else None
 
     def _subscribe(self, topic: str, type_name: str, reader: TopicReader) -> MatchingSubscription | None:
@@ -126,8 +132,12 @@ class RangeAdapter(Node):
 
     def _explain_silence(self, driver: Driver) -> None:
         if not self._heard:
-            subscription = next(filter(None, self._topics.values()), None)
-            cause = subscription.why_silent() if subscription else f"no topic has {driver.wanted}"
+            if subscription := next(filter(None, self._topics.values()), None):
+                cause = subscription.why_silent()
+            elif self._elsewhere:
+                cause = f"{self._elsewhere} is outside {self._namespace}: set driver_namespace to / to read it"
+            else:
+                cause = f"no topic has {driver.wanted}"
             self.get_logger().warning(f"no ranges: {self._complaint or cause}", throttle_duration_sec=30.0)
         self._heard, self._complaint = False, ""
 

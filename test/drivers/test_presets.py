@@ -51,9 +51,9 @@ CASES = [
     ),
     (
         *("uwb_msgs", "/ifo001/uwb/range", "uwb_msgs/RangeStamped"),
-        {"header": header(STAMP), "from_id": 10, "to_id": 4, "range": 2.75},
+        {"header": header(STAMP), "from_id": 10, "to_id": 4, "range": 2.75, "fpp1": -83.5},
         {("10", "4"): 2.75},
-        {"times": [STAMP]},
+        {"first_path": [-83.5], "times": [STAMP]},
     ),
     ("dwm1001_ros", "/uwb/twr/ID_5772/distances", "dwm1001_ros_interfaces/UWBMeas", ANCHORS, TO_ANCHORS, {}),
     ("dwm1001_ros", "/uwb/5772/distances", "dwm1001_ros_interfaces/UWBMeas", ANCHORS, TO_ANCHORS, {}),
@@ -72,9 +72,17 @@ CASES = [
         *({"address_hedge": 12, "address_beacon": 3, "distance_m": 4.125}, {("12", "3"): 4.125}, {}),
     ),
     (
-        *("bitcraze", "/crazyflie/ranging", "bitcraze_lps_estimator/RangeArray"),
+        *("marvelmind", "/beacon_raw_distance", "marvelmind_nav/beacon_distance"),
+        *({"address_hedge": 12, "address_beacon": 3, "distance_m": 4.125}, {("12", "3"): 4.125}, {}),
+    ),
+    (
+        *("bitcraze", "/ranging", "bitcraze_lps_estimator/RangeArray"),
+        *({"ranges": [1.5], "valid": [True]}, {("crazyflie", "0"): 1.5}, {}),
+    ),
+    (
+        *("bitcraze", "/cf2/ranging", "bitcraze_lps_estimator/RangeArray"),
         {"ranges": [1.5, 2.5, 3.5], "valid": [True, False, True]},
-        {("crazyflie", "0"): 1.5, ("crazyflie", "2"): 3.5},
+        {("cf2", "0"): 1.5, ("cf2", "2"): 3.5},
         {},
     ),
     (
@@ -114,7 +122,7 @@ def test_a_preset_reads_its_drivers_message(tmp_path, case, ros):
     assert table.stamps.tolist() == columns.get("times", [ARRIVAL])
 
 
-@pytest.mark.parametrize("preset", ["gtec", "marvelmind", "mrpt", "tiers"])
+@pytest.mark.parametrize("preset", ["dwm1001_ros", "gtec", "marvelmind", "mrpt", "tiers", "uwb_msgs"])
 def test_a_preset_reads_a_bag_without_definitions(tmp_path, preset):
     _, topic, kind, values, links, _ = next(case for case in CASES if case[0] == preset)
     types = Types()
