@@ -2,21 +2,19 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Pose, PoseArray, Quaternion, Vector3
+from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import Header
 
 from mdskf_ros.core import Estimate, InputError, Ranges
 from mdskf_ros.core.arrays import Floats
-from mdskf_ros.msg import RangeList, RangeMatrix, Track, TrackArray
+from mdskf_ros.msg import RangeList, RangeMatrix, TrackArray
 
 LAST_STAMP = 2.0**31 - 1
 _EXTRAS = ("variances", "rss", "first_path")
-_NO_ROTATION = Quaternion(w=1.0)
 
 
 def to_seconds(stamp: Time) -> float:
@@ -64,46 +62,10 @@ def to_range_list(ranges: Ranges) -> RangeList:
     return message
 
 
-def to_pose_array(estimate: Estimate, header: Header, pose_ids: Sequence[str] = ()) -> PoseArray:
-    """The poses of `pose_ids`, NaN for one with no position; or without them, of every node that has a position."""
-    positions = in_3d(estimate.positions)
-    if pose_ids:
-        rows = [row_of(estimate, name) for name in pose_ids]
-        points = [[np.nan] * 3 if row is None else positions[row].tolist() for row in rows]
-    else:
-        points = positions[estimate.status_codes != Track.LOST].tolist()
-    poses = [Pose(position=Point(x=x, y=y, z=z), orientation=_NO_ROTATION) for x, y, z in points]
-    return PoseArray(header=header, poses=poses)
+def to_track_array(estimate: Estimate, header: Header) -> bytes:
+    from mdskf_ros.ros.encoding import encode_tracks
 
-
-def to_track_array(estimate: Estimate, header: Header) -> TrackArray:
-    times = estimate.last_ranged.tolist()
-    stamps = {time: to_stamp(time) if time > -np.inf else Time() for time in set(times)}
-    rows = zip(
-        estimate.ids,
-        estimate.status_codes.tolist(),
-        estimate.height_ambiguous.tolist(),
-        times,
-        in_3d(estimate.positions).tolist(),
-        in_3d(estimate.velocities).tolist(),
-        in_3d(estimate.covariances).reshape(-1, 9),
-        in_3d(estimate.velocity_covariances).reshape(-1, 9),
-        strict=True,
-    )
-    tracks = [
-        Track(
-            id=name,
-            status=status,
-            height_ambiguous=mirrored,
-            last_ranged=stamps[time],
-            position=Point(x=x, y=y, z=z),
-            velocity=Vector3(x=vx, y=vy, z=vz),
-            position_covariance=covariance,
-            velocity_covariance=velocity_covariance,
-        )
-        for name, status, mirrored, time, (x, y, z), (vx, vy, vz), covariance, velocity_covariance in rows
-    ]
-    return TrackArray(header=header, tracks=tracks)
+    return encode_tracks(estimate, header)
 
 
 def from_track_array(message: TrackArray) -> Estimate:
@@ -122,9 +84,9 @@ def from_track_array(message: TrackArray) -> Estimate:
     )
 
 
-def row_of(estimate: Estimate, name: str) -> int | None:
-    row = bisect_left(estimate.ids, name)
-    return row if estimate.ids[row : row + 1] == (name,) else None
+def row_of(sorted_ids: tuple[str, ...], name: str) -> int | None:
+    row = bisect_left(sorted_ids, name)
+    return row if sorted_ids[row : row + 1] == (name,) else None
 
 
 def xyz(vector: Point | Vector3) -> tuple[float, float, float]:

@@ -64,6 +64,7 @@ class Diagnostics:
             "ranges a second": accepted / seconds,
             "accepted ranges": report.accepted,
             **{f"rejected: {reason}": count for reason, count in report.rejected.items()},
+            "received messages": load.messages,
             "dropped messages": self._intake.refusals.count,
             "merged messages": load.merged,
             "skipped messages": load.skipped,
@@ -115,7 +116,7 @@ class Diagnostics:
     def _unheard(self, estimate: Estimate) -> Iterator[str]:
         parameters = self._parameters
         named = {*parameters["pose_ids"], parameters["density_node"], *self._wiring.named} - {""}
-        return (name for name in sorted(named) if row_of(estimate, name) is None)
+        return (name for name in sorted(named) if row_of(estimate.ids, name) is None)
 
     def _site(self, report: Report) -> DiagnosticStatus:
         self._faults |= {(finding.kind, finding.subjects): finding.message for finding in report.findings}

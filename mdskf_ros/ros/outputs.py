@@ -12,7 +12,8 @@ from visualization_msgs.msg import MarkerArray
 
 from mdskf_ros.core import Estimate
 from mdskf_ros.msg import TrackArray
-from mdskf_ros.ros.conversions import to_header, to_pose_array, to_stamp, to_track_array
+from mdskf_ros.ros.conversions import to_header, to_stamp
+from mdskf_ros.ros.encoding import encode_poses, encode_tracks
 from mdskf_ros.ros.markers import MarkerView
 from mdskf_ros.ros.pacing import RateLimit
 from mdskf_ros.ros.publisher import LazyPublisher
@@ -93,10 +94,10 @@ class Outputs:
             self._time, self._stamp = estimate.time, stamp or to_stamp(estimate.time)
         header = Header(stamp=self._stamp, frame_id=self._parameters["frame_id"])
         if self._poses.wanted:
-            self._poses.publish(to_pose_array(estimate, header, self._parameters["pose_ids"]))
+            self._poses.publish(encode_poses(estimate, header, self._parameters["pose_ids"]))
         self._also(estimate, header)
         if self._tracks.wanted:
-            self._tracks.publish(to_track_array(estimate, header))
+            self._tracks.publish(encode_tracks(estimate, header))
         if not more:
             self._draw(estimate, header)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from rclpy.exceptions import ParameterException
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSPolicyKind
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
@@ -17,9 +18,11 @@ class LazyPublisher:
 
     def __init__(self, node: Node, message_type: type, topic: str, depth: int = 10) -> None:
         self._node = node
+        # Each event handler slows every pass of the executor. A subscriber with the wrong QoS is warned on its side.
+        events = PublisherEventCallbacks(use_default_callbacks=False)
         try:
             self._publisher = node.create_publisher(
-                message_type, topic, depth, qos_overriding_options=QoSOverridingOptions(_POLICIES)
+                message_type, topic, depth, event_callbacks=events, qos_overriding_options=QoSOverridingOptions(_POLICIES)
             )
         except (RuntimeError, ParameterException) as error:
             raise InputError(f"QoS of {topic}: {error}") from None

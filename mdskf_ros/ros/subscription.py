@@ -1,11 +1,13 @@
 """A subscription that hears every publisher, whatever its QoS, and hands over its whole backlog at once."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from mdskf_ros.ros.parameters import declare
 
@@ -34,10 +36,10 @@ class MatchingSubscription:
         self._depth = self._override("depth", depth, "How many messages may wait.", limits=(1, 5000))
         self.reliable = self._wanted == "reliable" or (self._wanted == "auto" and not self._any_best_effort())
         self._subscription = self._subscribe()
-        self._timer = node.create_timer(_CHECK_PERIOD, self._follow_publishers, clock=STEADY)
+        _subscriptions_of(node).add(self)
 
     def close(self) -> None:
-        self._node.destroy_timer(self._timer)
+        _subscriptions_of(self._node).discard(self)
         self._node.destroy_subscription(self._subscription)
 
     def has_publisher(self) -> bool:
@@ -77,7 +79,9 @@ class MatchingSubscription:
             reliability=ReliabilityPolicy.RELIABLE if self.reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy[self._durability.upper()],
         )
-        return self._node.create_subscription(self._type, self._name, self._take_backlog, qos)
+        # Each event handler slows every pass of the executor, and `why_silent` reports a mismatch better.
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return self._node.create_subscription(self._type, self._name, self._take_backlog, qos, event_callbacks=events)
 
     def _take_backlog(self, message: Any) -> None:
         # The executor takes one message a pass, and a pass costs more than a small update.
@@ -93,10 +97,23 @@ class MatchingSubscription:
     def _any_best_effort(self) -> bool:
         return any(info.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for info in self._publishers())
 
-    def _follow_publishers(self) -> None:
+    def follow_publishers(self) -> None:
         # With no publisher left the choice stays, so that one which restarts is heard at once.
         if self._wanted == "auto" and self._any_best_effort() == self.reliable and self.has_publisher():
             self.reliable = not self.reliable
             self._node.destroy_subscription(self._subscription)
             self._subscription = self._subscribe()
             self._node.get_logger().info(f"{self.topic} is now {'reliable' if self.reliable else 'best-effort'}")
+
+
+@cache
+def _subscriptions_of(node: Node) -> set[MatchingSubscription]:
+    """They share one timer, since each timer slows every pass of the executor."""
+    subscriptions: set[MatchingSubscription] = set()
+
+    def follow() -> None:
+        for subscription in subscriptions:
+            subscription.follow_publishers()
+
+    node.create_timer(_CHECK_PERIOD, follow, clock=STEADY)
+    return subscriptions

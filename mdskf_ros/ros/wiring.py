@@ -61,13 +61,13 @@ class Wiring:
         if self._wires_everyone and estimate.ids is not self._ids:
             self._follow(estimate.ids)
         for name, robot in self.robots.items():
-            if (row := row_of(estimate, name)) is not None:
+            if (row := row_of(estimate.ids, name)) is not None:
                 robot.take(estimate, row)
 
     def publish(self, estimate: Estimate, header: Header) -> None:
         transforms: dict[LazyPublisher, list[TransformStamped]] = defaultdict(list)
         for name, wired in self._wired.items():
-            row, robot = row_of(estimate, name), self.robots.get(name)
+            row, robot = row_of(estimate.ids, name), self.robots.get(name)
             if row is not None and wired.is_due(estimate, row):
                 if not (robot and robot.leads(estimate.time)):
                     wired.publish_position(estimate, row, header)

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseArray
 from rclpy.serialization import deserialize_message, serialize_message
 
 from mdskf_ros.core import Estimate, InputError, Ranges
+from mdskf_ros.msg import TrackArray
 from mdskf_ros.ros import conversions
+from mdskf_ros.ros.encoding import encode_poses, encode_tracks
 
 NAN = np.nan
 
@@ -53,7 +56,7 @@ def test_a_matrix_survives_the_wire():
 def test_an_estimate_survives_the_wire(dimensions):
     estimate = estimate_in(dimensions)
     header = conversions.to_header(estimate.time, "map")
-    back = conversions.from_track_array(sent(conversions.to_track_array(estimate, header)))
+    back = conversions.from_track_array(deserialize_message(encode_tracks(estimate, header), TrackArray))
     for name in ("time", "ids", "status_codes", "height_ambiguous", "last_ranged"):
         np.testing.assert_equal(getattr(back, name), getattr(estimate, name))
     np.testing.assert_equal(back.positions[:, :dimensions], estimate.positions)
@@ -66,7 +69,26 @@ def test_an_estimate_survives_the_wire(dimensions):
 def test_poses_leave_out_lost_nodes_unless_ids_are_fixed():
     estimate, header = estimate_in(2), conversions.to_header(1.0, "map")
     x = estimate.positions[:, 0]
-    poses = sent(conversions.to_pose_array(estimate, header)).poses
+    poses = deserialize_message(encode_poses(estimate, header), PoseArray).poses
     assert [(pose.position.x, pose.orientation.w) for pose in poses] == [(x[0], 1), (x[2], 1)]
-    poses = sent(conversions.to_pose_array(estimate, header, ["tag", "zebra", "Küche", "0123"])).poses
+    poses = deserialize_message(encode_poses(estimate, header, ["tag", "zebra", "Küche", "0123"]), PoseArray).poses
     np.testing.assert_equal([pose.position.x for pose in poses], [x[2], NAN, NAN, x[0]])
+
+
+@pytest.mark.parametrize("count", [0, 1, 17])
+@pytest.mark.parametrize("frame_length", range(1, 10))
+def test_ros_reads_the_encoded_bytes_whatever_the_lengths_of_the_names(count, frame_length):
+    random = np.random.default_rng(0)
+    ids, times = tuple("x" * (size + 1) for size in range(count)), 1.8e9 + random.random(count)
+    numbers = [random.normal(size=(count,) + (3,) * rank) for rank in (1, 1, 2, 2)]
+    estimate = Estimate(1.8e9, ids, *numbers, random.integers(1, 4, count), random.random(count) < 0.5, times)
+    header = conversions.to_header(1.8e9 + 0.125, "f" * frame_length)
+
+    poses = deserialize_message(encode_poses(estimate, header), PoseArray)
+    tracks = deserialize_message(encode_tracks(estimate, header), TrackArray)
+    assert poses.header == tracks.header == header
+    assert [pose.position for pose in poses.poses] == [track.position for track in tracks.tracks]
+    assert [track.last_ranged for track in tracks.tracks] == list(map(conversions.to_stamp, times.tolist()))
+    back = conversions.from_track_array(tracks)
+    for name in ("ids", "status_codes", "height_ambiguous", "positions", "velocities", "velocity_covariances"):
+        np.testing.assert_equal(getattr(back, name), getattr(estimate, name))

@@ -1,0 +1,28 @@
+"""The least that an rclpy node can do: answer each RangeMatrix with a PoseArray that was built beforehand."""
+
+from contextlib import suppress
+
+import rclpy
+from geometry_msgs.msg import Pose, PoseArray
+from rclpy.executors import ExternalShutdownException
+
+from mdskf_ros.msg import RangeMatrix
+
+
+def main() -> None:
+    rclpy.init()
+    node = rclpy.create_node("relay")
+    poses = PoseArray(poses=[Pose() for _ in range(node.declare_parameter("poses", 0).value)])
+    publisher = node.create_publisher(PoseArray, "relay/poses", 100)
+
+    def answer(message: RangeMatrix) -> None:
+        poses.header = message.header
+        publisher.publish(poses)
+
+    node.create_subscription(RangeMatrix, "relay/ranges", answer, 100)
+    with suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(node)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+"""tracker_node's latency, loads and restarts, across processes: tools/with_ros python -m benchmarks.ros_speed"""
+
+import argparse
+import struct
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseArray
+from rclpy.serialization import deserialize_message
+
+from benchmarks.markdown import percent, print_machine, print_table, verdict
+from benchmarks.ros_session import Session, open_session, processor_seconds
+from mdskf_ros.msg import RangeList, RangeMatrix, Track, TrackArray
+from mdskf_ros.ros.conversions import to_range_list, to_range_matrix, to_seconds, to_stamp
+from mdskf_ros.ros.playback import SimulatedPlayback
+from mdskf_ros.sim import Simulator, load_scenario
+
+NO_LOSS = {"radio": {"loss": 0}}
+# Name: (scenario, changes, sent as a matrix).
+LOADS: dict[str, tuple[str, dict[str, Any], bool]] = {
+    "100 nodes, full matrix, 50 Hz": ("room", {"nodes": 96, "rate": 50, **NO_LOSS}, True),
+    "1,000 sparse nodes, 10 Hz": ("network", {}, False),
+    "1,000 single ranges a second": ("room", {"nodes": 4, "rate": 1000 / 22, "messages": "link", **NO_LOSS}, False),
+    "1,000-node matrix (4 MB), 2 Hz": ("network", {"rate": 2}, True),
+}
+# Seconds at the start that are left out of the delays, but not out of what is counted as lost.
+WARM_UP = 2.0
+
+
+def start_tracker(session: Session, method: str, scenario: str, **changes: Any) -> tuple[Simulator, Any]:
+    simulator = Simulator(load_scenario(scenario, **changes))
+    files = SimulatedPlayback(simulator).tracker_files(session.folder)
+    return simulator, session.start("tracker_node", method=method, **files)
+
+
+def latency(method: str, seconds: float) -> Iterator[list[Any]]:
+    """Each message goes to the tracker and to the relay in turn, so both meet the same machine."""
+    rate = 40
+    with open_session() as session:
+        simulator, tracker = start_tracker(session, method, "room", nodes=16, rate=rate, **NO_LOSS)
+        relay = session.start(str(Path(__file__).with_name("ros_relay.py")), poses=len(simulator.node_ids))
+        messages = [to_range_matrix(frame.ranges) for frame in simulator.frames(WARM_UP + seconds)]
+        answers = [session.listen(PoseArray, f"{prefix}poses", _stamp_and_arrival) for prefix in ("relay/", "")]
+        publishers = [session.publisher(RangeMatrix, f"{prefix}ranges") for prefix in ("relay/", "")]
+        sent, used, began = {}, np.zeros(2), time.monotonic()
+        for number, message in enumerate(messages):
+            if number == WARM_UP * rate:
+                sent, used = {}, np.array([processor_seconds(relay), processor_seconds(tracker)])
+            for turn, publisher in enumerate(publishers):
+                message.header.stamp = to_stamp(time.time())
+                sent[to_seconds(message.header.stamp)] = time.perf_counter()
+                publisher.publish(message)
+                session.spin_until(began + (number + (turn + 1) / 2) / rate)
+        used = ([processor_seconds(relay), processor_seconds(tracker)] - used) / (seconds * rate)
+    delays = [1e3 * np.array([came - sent[stamp] for stamp, came in heard if stamp in sent]) for heard in answers]
+    for name, own, processor in zip(("bare relay", "tracker_node"), delays, used, strict=True):
+        ratio = np.median(own) / np.median(delays[0])
+        yield [name, len(own), *np.quantile(own, (0.5, 0.99)), 1e3 * processor, ratio, verdict(ratio <= 2)]
+
+
+def load(name: str, method: str, seconds: float) -> list[Any]:
+    """With a subscriber to `poses` and to `tracks`. A pose's delay is its arrival less its stamp."""
+    scenario, changes, as_matrix = LOADS[name]
+    with open_session() as session:
+        simulator, tracker = start_tracker(session, method, scenario, **changes)
+        convert, *topic = (
+            (to_range_matrix, RangeMatrix, "ranges") if as_matrix else (to_range_list, RangeList, "range_list")
+        )
+        messages = [(frame.time, convert(frame.ranges)) for frame in simulator.frames(WARM_UP + seconds)]
+        # Decoding them would take more time than the tracker has.
+        poses = session.listen(PoseArray, "poses", _raw_stamp_and_arrival, raw=True)
+        newest: dict[str, bytes] = {}
+        session.listen(TrackArray, "tracks", lambda data: newest.update(tracks=data), raw=True)
+        reports = session.listen(DiagnosticArray, "diagnostics", _input_values)
+        publisher = session.publisher(*topic)
+        session.wait_until(lambda: reports, "diagnostics")
+        began, first_stamp, used = time.monotonic(), time.time(), processor_seconds(tracker)
+        for due, message in messages:
+            session.spin_until(began + due)
+            message.header.stamp = to_stamp(first_stamp + due)
+            publisher.publish(message)
+        ended, used = time.time(), processor_seconds(tracker) - used
+        tracks = deserialize_message(newest["tracks"], TrackArray).tracks if newest else []
+        reports.clear()
+        session.wait_until(lambda: len(reports) > 1, "the last diagnostics")
+    counts = {key: int(reports[-1][f"{key} messages"]) for key in ("received", "dropped", "skipped", "merged")}
+    lost = len(messages) - counts["received"] + counts["dropped"] + counts["skipped"]
+    delays = [1e3 * (came - stamp) for stamp, came in poses if first_stamp + WARM_UP < came < ended] or [np.nan]
+    tracked = sum(track.status == Track.TRACKED for track in tracks) / len(simulator.node_ids)
+    figures = [len(delays) / seconds, *np.quantile(delays, (0.5, 0.99)), percent(used / (ended - first_stamp))]
+    return [name, len(messages), lost, counts["merged"], *figures, percent(tracked), verdict(not lost)]
+
+
+def restarts(method: str, repeats: int = 5) -> Iterator[list[Any]]:
+    """From starting the new process to the first output in which every node is tracked on new ranges."""
+    for victim in ("tracker_node", "range_simulator"):
+        with open_session() as session:
+            files = SimulatedPlayback(Simulator(load_scenario("room"))).tracker_files(session.folder)
+            parameters = {"tracker_node": {"method": method, **files}, "range_simulator": {}}
+            processes = {program: session.start(program, **values) for program, values in parameters.items()}
+            ranged, waits = session.listen(TrackArray, "tracks", _all_ranged_since), []
+            session.wait_until(lambda ranged=ranged: any(ranged), "positions")
+            for _ in range(repeats):
+                processes[victim].kill()
+                processes[victim].wait()
+                session.spin_until(time.monotonic() + 0.5)
+                began, processes[victim] = time.time(), session.start(victim, **parameters[victim])
+                session.wait_until(lambda ranged=ranged, began=began: ranged[-1] > began, "positions")
+                waits.append(time.time() - began)
+        yield [victim, np.median(waits), max(waits), verdict(max(waits) <= 2)]
+
+
+def _stamp_and_arrival(message: PoseArray) -> tuple[float, float]:
+    return to_seconds(message.header.stamp), time.perf_counter()
+
+
+def _raw_stamp_and_arrival(data: bytes) -> tuple[float, float]:
+    sec, nanosec = struct.unpack_from("<iI", data, 4)
+    return sec + nanosec / 1e9, time.time()
+
+
+def _input_values(message: DiagnosticArray) -> dict[str, str]:
+    return {item.key: item.value for item in message.status[0].values}
+
+
+def _all_ranged_since(message: TrackArray) -> float:
+    times = [to_seconds(track.last_ranged) * (track.status == Track.TRACKED) for track in message.tracks]
+    return min(times, default=0.0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60.0, help="how long each load is held")
+    parser.add_argument("--method", default="mdskf")
+    parser.add_argument("--only", choices=("latency", "loads", "restarts"))
+    parser.add_argument("--load", default="", help="run only the loads whose name holds this text")
+    options = parser.parse_args()
+    print_machine()
+    if options.only in (None, "latency"):
+        header = ["20 nodes", "answers", "median (ms)", "99% (ms)", "processor (ms)", "× relay", "at most 2×"]
+        print_table(header, latency(options.method, options.seconds))
+    if options.only in (None, "loads"):
+        header = ["load", "messages", "lost", "merged", "poses a second", "median delay (ms)", "99% (ms)"]
+        rows = (load(name, options.method, options.seconds) for name in LOADS if options.load in name)
+        print_table([*header, "share of a core", "tracked", "nothing lost"], rows)
+    if options.only in (None, "restarts"):
+        print_table(["killed and restarted", "median (s)", "longest (s)", "within 2 s"], restarts(options.method))
+
+
+if __name__ == "__main__":
+    main()
