@@ -69,7 +69,7 @@ class TrackSummary:
         if report.beacon_residuals:
             yield _line("Beacon residuals", _largest(report.beacon_residuals, "+.3f", "m"))
         if not self._tracker.site.beacon_ids:
-            yield "With no --beacons, the positions show the network's shape in a frame of its own."
+            yield "With no beacons, the positions show the network's shape in a frame of its own."
         if self._unheard:
             yield f"Warning: the nodes file names ids that are not in the ranges: {_shortened(self._unheard)}"
         for finding in report.findings:

@@ -32,10 +32,15 @@ class Beacons(dict[str, tuple[float, ...]]):
 
 
 def read_beacons(path: Path | str, blanks: bool = False) -> Beacons:
-    """A beacons.csv. With `blanks`, an empty coordinate is allowed, and is NaN."""
-    table = Table(path, ("id", "x", "y"), ("z",))
+    """A beacons.csv. With `blanks`, a coordinate may be empty and the columns may be only id and z: those are NaN."""
+    table = Table(path, ("id",) if blanks else ("id", "x", "y"), ("x", "y", "z"))
+    present = "".join(axis for axis in "xyz" if axis in table)
+    if present not in ("xy", "xyz", "z"):
+        raise InputError(f"{path}: the columns must include x and y, or z, or all three")
     ids, (places,) = table.labels("id")
-    points = np.stack([table.numbers(axis, MAX_COORDINATE, blanks) for axis in "xyz" if axis in table], axis=1)
+    points = np.full((len(table), 3 if "z" in present else 2), np.nan)
+    for axis in present:
+        points[:, "xyz".index(axis)] = table.numbers(axis, MAX_COORDINATE, blanks)
     first: dict[int, int] = {}
     for row, place in enumerate(places.tolist()):
         if ids[place].casefold() in _SUMMARY_ROWS:

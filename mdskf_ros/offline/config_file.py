@@ -26,7 +26,7 @@ def read_config(path: Path | str) -> ConfigFile:
     top = read_yaml(path)
     settings = {setting.name: setting for setting in SETTINGS}
     values, files = {}, {}
-    for section in _tracker_sections(top):
+    for section in tracker_sections(top):
         for name in section:
             if name.partition(".")[0] in (*NODE_PARAMETERS, *_ROS_PARAMETERS):
                 continue
@@ -40,7 +40,7 @@ def read_config(path: Path | str) -> ConfigFile:
         return ConfigFile(TrackerConfig(**values), files)
 
 
-def _tracker_sections(top: Section) -> list[Section]:
+def tracker_sections(top: Section) -> list[Section]:
     """The whole of a plain file; of a ROS file, the parameters for every node and then those for the tracker."""
     nodes = _ros_nodes(top, "")
     if not nodes:

@@ -92,7 +92,7 @@ class Section(dict[str, Any]):
         if value is None:
             return Section(self.path, self.lines.get(key, self.line))
         if not isinstance(value, Section):
-            raise self.error(key, f"'{key}' must be followed by indented 'name: value' lines")
+            raise self.error(key, f"'{key}' must be followed by indented 'name: value' lines, not {value!r:.60}")
         return value
 
 

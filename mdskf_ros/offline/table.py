@@ -21,7 +21,6 @@ _TEXT_COLUMNS = ("id", "source", "target", "status")
 _NO_VALUE = ["", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 _LABELS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
-_NOT_UTF8 = "is not UTF-8 text: save the file as CSV in UTF-8"
 
 
 class Table:
@@ -107,16 +106,25 @@ class Table:
         """Refuse numbers whose comma or point could be a thousands mark."""
         numeric = {name: column for name, column in self._columns.items() if name not in _TEXT_COLUMNS}
         texts = {name: list(map(str, column)) for name, column in numeric.items() if column.dtype != float}
-        commas = [text for column in texts.values() for text in column if "," in text]
+        joined = {name: " ".join(column) for name, column in texts.items()}
+        commas = [name for name, text in joined.items() if "," in text]
         if not commas:
             return
-        name = next(name for name, column in texts.items() if commas[0] in column)
-        row, cell = texts[name].index(commas[0]), f"{name} {commas[0][:40]!r}"
-        fractions = (np.modf(column)[0] for column in numeric.values() if column.dtype == float)
-        if any("." in "".join(column) for column in texts.values()) or np.nan_to_num(list(fractions)).any():
+        row, first = next((row, text) for row, text in enumerate(texts[commas[0]]) if "," in text)
+        cell = f"{commas[0]} {first[:40]!r}"
+        points = {name: self.numbers(name) for name in numeric if name not in commas}
+        points = {name: values[np.modf(values)[0] ** 2 > 0] for name, values in points.items()}
+        if any("." in joined[name] for name in commas) or any(map(_could_be_thousands, points.values())):
             raise self.error(row, f"{cell} has a comma, but the file has points too: use one decimal mark and no other")
-        if separator != ";" and all(map(_THOUSANDS.fullmatch, commas)):
+        usual = separator == ";" and not any(map(len, points.values()))
+        if not usual and all(_THOUSANDS.fullmatch(text) for name in commas for text in texts[name] if "," in text):
             raise self.error(row, f"{cell} could be a decimal or thousands: write it with a decimal point")
+
+
+def _could_be_thousands(fractional: Floats) -> bool:
+    """Whether a column's numbers with a point all look like 1.234."""
+    sizes = np.abs(fractional)
+    return bool(len(sizes) and ((sizes >= 1) & (sizes < 1000) & (sizes.round(3) == sizes)).all())
 
 
 def _read_cells(path: Path | str, required: Sequence[str], optional: Sequence[str]) -> tuple[Header, Any]:
@@ -127,7 +135,7 @@ def _read_cells(path: Path | str, required: Sequence[str], optional: Sequence[st
         text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace").read()
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line}: this {_NOT_UTF8}")
+        raise InputError(f"{path}, line {line}: a zero byte, so the file is damaged or is not CSV: save it as CSV")
     header = find_header(path, text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], required, optional)
     # Empty rows stand in for the title and the header, which keeps the line numbers and fixes the width.
     text = (header.separator * header.width + "\n") * header.line + (text + "\n").split("\n", header.line)[-1]
@@ -154,7 +162,7 @@ def _read_cells(path: Path | str, required: Sequence[str], optional: Sequence[st
 
 def _check_label(text: str, seen: dict[str, str]) -> None:
     if "\ufffd" in text:
-        raise InputError(f"{text!r} {_NOT_UTF8}")
+        raise InputError(f"{text!r} is not UTF-8 text: save the file as CSV in UTF-8")
     check_id(text)
     if seen.setdefault(unicodedata.normalize("NFC", text), text) != text:
         raise InputError(f"id '{text}' is written in two ways that look alike, with joined and with separate accents")

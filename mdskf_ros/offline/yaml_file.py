@@ -92,7 +92,9 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
     if "scanning an alias" in words:
         return 'write "*" in quotes'
     if "tab" in words or "cannot start any token" in words:
-        return f"not valid YAML ({words}): indent with spaces, not tabs, and quote text that starts with a symbol"
+        return "not valid YAML: indent with spaces, not tabs, and quote text that starts with a symbol"
+    if "mapping values are not allowed" in words:
+        return "not valid YAML: here and on the line above, check the indentation and that a space follows the colon"
     return f"not valid YAML ({words})"
 
 

@@ -30,6 +30,7 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
     "quoted decimal commas": each_line(lambda line: '"' + line.replace(",", '","').replace(".", ",") + '"'),
+    "decimal commas in one column": CLEAN.replace(",", ";").replace("3.", "3,").replace("4.", "4,").replace("8.", "8,"),
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -59,6 +60,9 @@ REFUSED = {
     HEADER + "0,A,B,1_0\n": "line 2: range '1_0'",
     HEADER + '0,A,B,"1,234"\n': "line 2: range '1,234' could be a decimal or thousands",
     "time;source;target;range\n0;A;B;1.234\n1;A;B;2,5\n": "line 3: .*one decimal mark",
+    "time;source;target;range\n0,5;A;B;1.234\n": "line 2: .*one decimal mark",
+    "time;source;target;range\n0.5;A;B;1,234\n": "line 2: .*a decimal or thousands",
+    HEADER + "0,A,B,1\n1,A,B,2\0\0": "line 3: a zero byte",
     HEADER + "0,A,B,1\n1,A\n": "line 3: target is empty",
     HEADER + ",A,B,1\n": "line 2: time has no value",
     HEADER + "1700000000000,A,B,1\n": "line 2: time .* must be in seconds",
@@ -186,6 +190,12 @@ def test_dimensions_that_contradict_the_beacons_are_refused(save):
 def test_faulty_beacons_are_refused(save, rows, message):
     with pytest.raises(InputError, match=message):
         read_beacons(save("id,x,y,z\n" + rows))
+
+
+def test_a_survey_may_be_given_heights_alone(save):
+    np.testing.assert_array_equal(read_beacons(save("id,z\nA,2.5\n"), blanks=True)["A"], [np.nan, np.nan, 2.5])
+    with pytest.raises(InputError, match="x and y"):
+        read_beacons(save("id,x,why,z\nA,0,0,2.5\n"), blanks=True)
 
 
 def test_utm_beacons_survive_writing(save):
