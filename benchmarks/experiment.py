@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,8 +47,11 @@ class Experiment:
         return positions
 
     def errors(self, config: TrackerConfig) -> Floats:
+        return self.score(self.track(config))
+
+    def score(self, positions: Floats) -> Floats:
         """The mean error of the moving nodes at each snapshot (eq. 34), infinite if one has no position."""
-        errors = np.linalg.norm(self.track(config) - self.truth(), axis=2).mean(axis=1)
+        errors = np.linalg.norm(positions - self.truth(), axis=2).mean(axis=1)
         return np.where(np.isnan(errors), np.inf, errors)
 
     def bound(self) -> Floats:
@@ -68,3 +72,27 @@ class Experiment:
             bounds.append(np.sqrt(np.trace(covariance) / len(nodes)))
             predicted = covariance + _STEP_VARIANCE * identity
         return np.array(bounds)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One method on several seeds: the first seed's `positions`, and the `errors` (seeds, snapshots)."""
+
+    config: TrackerConfig
+    positions: Floats
+    errors: Floats
+
+    @classmethod
+    def of(cls, experiments: Sequence[Experiment], config: TrackerConfig) -> Outcome:
+        tracks = [each.track(config) for each in experiments]
+        return cls(config, tracks[0], np.array(list(map(Experiment.score, experiments, tracks))))
+
+
+def scored_bound(gamma: float, seeds: Sequence[int]) -> float:
+    """The bound on the RMSE over the scored snapshots of all `seeds`, with N = 20."""
+    bounds = np.array([Experiment(gamma, seed).bound()[FIRST_SCORED:] for seed in seeds])
+    return float(np.sqrt(np.mean(bounds**2)))
+
+
+# By N and γ, and then by method.
+Results = Mapping[tuple[int, float], Mapping[str, Outcome]]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.experiment import FIRST_SCORED, Experiment
+from benchmarks.experiment import FIRST_SCORED, Experiment, scored_bound
 from benchmarks.gaussian import gaussian_recording
 from benchmarks.markdown import Row, goal, noted
 from mdskf_ros.core import Tracker, TrackerConfig
@@ -33,11 +33,9 @@ def track(recording: Recording, config: TrackerConfig, alignment: str | None = N
 
 
 def paper(gamma: float, limit: float, config: TrackerConfig, seeds: Sequence[int]) -> Iterator[Row]:
-    experiments = [Experiment(gamma, seed) for seed in seeds]
-    errors = np.array([each.errors(config)[FIRST_SCORED:] for each in experiments])
-    bounds = np.array([each.bound()[FIRST_SCORED:] for each in experiments])
+    errors = np.array([Experiment(gamma, seed).errors(config)[FIRST_SCORED:] for seed in seeds])
     yield goal("mean error (m)", errors.mean(), high=limit)
-    yield noted("posterior Cramér-Rao bound on the RMSE (m)", np.sqrt(np.mean(bounds**2)))
+    yield noted("posterior Cramér-Rao bound on the RMSE (m)", scored_bound(gamma, seeds))
 
 
 def warehouse(config: TrackerConfig, seeds: Sequence[int]) -> Iterator[Row]:
