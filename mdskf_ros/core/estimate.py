@@ -20,7 +20,7 @@ class Status(IntEnum):
 STATUS_NAMES = np.array([status.name.lower() for status in Status])
 
 
-@dataclass(slots=True)
+@dataclass(eq=False)
 class Estimate:
     """Every known node at `time`, sorted by id, beacons left out. A lost node's numbers are NaN.
 

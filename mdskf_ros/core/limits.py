@@ -7,10 +7,12 @@ from mdskf_ros.core.errors import InputError
 MAX_NODES = 50_000
 MAX_LINKS = 2_000_000
 MAX_ID_LENGTH = 128
+MIN_RANGE = 1e-6
 MAX_RANGE = 100_000.0
 MAX_COORDINATE = 1e9
 MAX_TIME = 1e11
-DUPLICATE_WINDOW = 0.005  # Seconds within which an equal value on a link is the same measurement.
+MAX_TIME_OFFSET = 60.0
+DUPLICATE_WINDOW = 0.005  # Seconds within which an equal value on the reversed link is the same measurement.
 
 _NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
 

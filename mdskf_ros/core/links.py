@@ -11,7 +11,8 @@ class Links:
 
     `rows` numbers each link's pair of nodes in the roster; a pair can occur more than once. `ages` says how many
     seconds before `time` each range was measured, and is None if all are fresh. The other optional arrays hold NaN
-    where unknown. Treat every array as read-only.
+    where unknown. Treat every array as read-only, and copy measured values to keep them: they may be the caller's.
+    While a message repeats an earlier layout, `sources`, `targets` and `rows` are the very same objects again.
     """
 
     time: float

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.errors import InputError
 from mdskf_ros.core.limits import MAX_LINKS, MAX_NODES, MAX_TIME
 
 _SMALL_MATRIX = 256
+_INDEX = np.dtype(np.intp)
 
 
 class Ranges:
@@ -93,14 +95,17 @@ class Ranges:
         square = _square("ranges", matrix, size)
         measured = square == square
         if size <= _SMALL_MATRIX:
-            upper = _upper_triangle(size)
-            cells = np.flatnonzero(measured & (upper | (upper.T & (square != square.T))))
-            sources, targets = np.divmod(cells, max(size, 1))
+            own = square != square.T
+            own |= _upper_triangle(size)
+            own &= measured
+            cells, sources, targets = _cells(own.tobytes(), size)
         else:  # A large matrix is mostly empty, and transposing it would cost more than all the rest.
             cells = np.flatnonzero(measured)
             sources, targets = np.divmod(cells, size)
             own = (sources < targets) | (square[sources, targets] != square[targets, sources])
             cells, sources, targets = cells[own], sources[own], targets[own]
+        if variances is None and rss is None and first_path is None:
+            return cls(time, ids, sources, targets, square.take(cells))
         extras = [
             None if values is None or not len(values) else _square(name, values, size).take(cells)
             for name, values in (("variances", variances), ("rss", rss), ("first_path", first_path))
@@ -133,28 +138,37 @@ class Ranges:
         offsets = joined("time_offsets", 0.0) + stamps
         return cls(time, list(index), np.concatenate(sources), np.concatenate(targets), *extras, time_offsets=offsets)
 
+    def select(self, links: Mask) -> Ranges:
+        """Only these links."""
+        columns = self.variances, self.rss, self.first_path, self.time_offsets
+        extras = [None if column is None else column[links] for column in columns]
+        return Ranges(self.time, self.ids, self.sources[links], self.targets[links], self.distances[links], *extras)
+
     def check_indices(self) -> None:
         """Raise if an id stands twice, or a link points outside `ids`."""
-        if len(set(self.ids)) < len(self.ids):
-            names = sorted(self.ids, key=str)
-            twice = next(name for name, following in zip(names, names[1:], strict=False) if name == following)
-            raise InputError(f"id '{twice}' is listed twice")
+        self.check_ids_differ()
         self.check_bounds()
 
-    def check_bounds(self) -> None:
-        """Raise if a link points outside `ids`."""
+    def check_ids_differ(self) -> None:
+        if len(set(self.ids)) < len(self.ids):
+            raise InputError(f"id '{Counter(self.ids).most_common(1)[0][0]}' is listed twice")
+
+    def check_bounds(self) -> Indices:
+        """The sources followed by the targets. Raise if one points outside `ids`."""
         ends = np.concatenate((self.sources, self.targets))
-        # Read as unsigned, a negative index is huge, so one comparison checks both ends of the interval.
-        outside = ends.view(np.uintp) >= len(self.ids)
-        if np.count_nonzero(outside):
-            raise InputError(f"a link points at index {ends[outside][0]}, but there are {len(self.ids)} ids")
+        # Read as unsigned, a negative index is huge, so the largest checks both ends of the interval.
+        if len(ends) and not 0 <= (largest := ends[ends.view(np.uintp).argmax()]) < len(self.ids):
+            raise InputError(f"a link points at index {largest}, but there are {len(self.ids)} ids")
+        return ends
 
 
 def _indices(name: str, values: Any) -> Indices:
     array = np.asarray(values)
+    if array.dtype is _INDEX:
+        return array
     if array.dtype.kind not in "iu" and array.size:
         raise ValueError(f"{name} must be whole-number indices into ids")
-    return array.astype(np.intp, copy=False)
+    return array.astype(np.intp)
 
 
 def _square(name: str, values: Any, size: int) -> Floats:
@@ -169,5 +183,16 @@ def _square(name: str, values: Any, size: int) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _upper_triangle(size: int) -> Indices:
+def _upper_triangle(size: int) -> Mask:
     return np.triu(np.ones((size, size), bool), 1)
+
+
+@lru_cache(maxsize=8)
+def _cells(mask: bytes, size: int) -> tuple[Indices, Indices, Indices]:
+    """The flat places, rows and columns of a square mask. Messages share them, so they are read-only."""
+    cells = np.frombuffer(mask, bool).nonzero()[0]
+    sources = cells // max(size, 1)
+    targets = cells - sources * size
+    sources.setflags(write=False)
+    targets.setflags(write=False)
+    return cells, sources, targets

@@ -1,21 +1,56 @@
 """Who is in the network: a slot for each radio, beacons first, and a row for each pair that has ranged."""
 
+from __future__ import annotations
+
+from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.errors import InputError
-from mdskf_ros.core.limits import MAX_LINKS, MAX_NODES, check_id
+from mdskf_ros.core.limits import MAX_LINKS, MAX_NODES
+from mdskf_ros.core.links import Links
+
+_FEW = 8  # Up to this many new nodes are put in order one by one, which is quicker than sorting them all.
+
+
+@dataclass(slots=True)
+class Repeats:
+    """How the links of a message share rows: `groups` numbers each link's row from 0.
+
+    Links `earlier[k]` and `later[k]` follow each other on one row. `crowded` says that some row has over two.
+    """
+
+    groups: Indices
+    earlier: Indices
+    later: Indices
+    crowded: bool
+
+    @classmethod
+    def among(cls, rows: Indices) -> Repeats | None:
+        order = rows.argsort(kind="stable")
+        ranked = rows.take(order)
+        same = ranked[1:] == ranked[:-1]
+        if not np.count_nonzero(same):
+            return None
+        groups = np.zeros(len(rows), np.intp)
+        groups[order[1:]] = (~same).cumsum()
+        return cls(groups, order[:-1][same], order[1:][same], bool(np.count_nonzero(same[1:] & same[:-1])))
 
 
 class Roster:
     """Slots and rows are appended as they appear, and renumbered only by `keep`.
 
-    `pairs` is (2, rows) with the lower slot first. `pair_range` and `pair_time` are each pair's newest range.
+    `pairs` is (2, rows) with the lower slot first. `pair_range` and `pair_time` are each pair's newest range (the
+    mean, if several share that time), and `pair_source` is the slot that measured it. `numbering` is replaced
+    whenever slots and rows are renumbered.
     """
 
-    def __init__(self, beacon_ids: Sequence[str]) -> None:
+    def __init__(self, beacon_ids: Sequence[str], max_nodes: int = MAX_NODES, limited_by: str = "the tracker") -> None:
+        self._max_nodes, self._limited_by = max_nodes, limited_by
+        self.numbering = object()
         self.ids = list(beacon_ids)
         self.beacon_count = len(self.ids)
         self.last_ranged: Floats = np.full(len(self.ids), -np.inf)
@@ -33,18 +68,13 @@ class Roster:
     def enrol(self, names: Sequence[str]) -> Indices:
         """The slots of `names`, adding those that are new."""
         new = [name for name in names if name not in self._slots]
+        if len(self.ids) + len(new) > self._max_nodes:
+            raise InputError(
+                f"'{new[0] if new else names[0]}' would make {len(self.ids) + len(new)} nodes, beacons included: "
+                f"the limit of {self._limited_by} is {self._max_nodes}"
+            )
         if new:
-            for name in new:
-                check_id(name)
-            if len(self.ids) + len(new) > MAX_NODES:
-                raise InputError(
-                    f"'{new[0]}' and {len(new) - 1} more new ids would pass the limit of {MAX_NODES} nodes"
-                )
-            for name in sorted(new):
-                self._slots[name] = len(self.ids)
-                self.ids.append(name)
-            self.last_ranged = np.concatenate((self.last_ranged, np.full(len(new), -np.inf)))
-            self._sort_nodes()
+            self._add_nodes(sorted(new))
         return np.array([self._slots[name] for name in names], np.intp)
 
     def rows(self, sources: Indices, targets: Indices) -> Indices:
@@ -57,7 +87,26 @@ class Roster:
             places = self._keys.searchsorted(keys)
         return self._key_rows[places]
 
+    def record(self, links: Links, repeats: Repeats | None) -> None:
+        """Note the newest range of each pair, and when each radio was last ranged."""
+        rows, sources, distances = links.rows, links.sources, links.distances
+        groups = repeats.groups if repeats else None
+        if links.ages is None:
+            self.pair_time[rows] = self.last_ranged[sources] = self.last_ranged[links.targets] = links.time
+        else:
+            times = links.time - links.ages
+            np.maximum.at(self.last_ranged, sources, times)
+            np.maximum.at(self.last_ranged, links.targets, times)
+            np.maximum.at(self.pair_time, rows, times)
+            newest = times == self.pair_time[rows]
+            rows, sources, distances = rows[newest], sources[newest], distances[newest]
+            groups = None if groups is None else groups[newest]
+        if groups is not None:
+            distances = np.bincount(groups, distances).take(groups) / np.bincount(groups).take(groups)
+        self.pair_range[rows], self.pair_source[rows] = distances, sources
+
     def keep(self, slots: Mask, rows: Mask) -> None:
+        self.numbering = object()
         self.ids = [name for name, kept in zip(self.ids, slots, strict=True) if kept]
         self._slots = {name: slot for slot, name in enumerate(self.ids)}
         self.last_ranged = self.last_ranged[slots]
@@ -67,6 +116,19 @@ class Roster:
         self.pair_time, self.pair_range = self.pair_time[rows], self.pair_range[rows]
         self._index_pairs()
         self._sort_nodes()
+
+    def _add_nodes(self, names: list[str]) -> None:
+        first = len(self.ids)
+        self._slots.update({name: slot for slot, name in enumerate(names, first)})
+        self.ids += names
+        self.last_ranged = np.concatenate((self.last_ranged, np.full(len(names), -np.inf)))
+        if len(names) > _FEW:
+            return self._sort_nodes()
+        for node, name in enumerate(names, first - self.beacon_count):
+            ids, order = self.sorted_ids, self.sorted_order
+            place = bisect_left(ids, name)
+            self.sorted_ids = (*ids[:place], name, *ids[place:])
+            self.sorted_order = np.concatenate((order[:place], [node], order[place:]))
 
     def _add_pairs(self, keys: Indices) -> None:
         count = len(self.pair_time)
@@ -90,5 +152,5 @@ class Roster:
     def _sort_nodes(self) -> None:
         nodes = self.ids[self.beacon_count :]
         order = sorted(range(len(nodes)), key=nodes.__getitem__)
-        self.sorted_ids = tuple(nodes[place] for place in order)
+        self.sorted_ids: tuple[str, ...] = tuple(nodes[place] for place in order)
         self.sorted_order: Indices = np.array(order, np.intp)

@@ -9,18 +9,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mdskf_ros.core.clock import Clock, Step
 from mdskf_ros.core.config import SETTINGS, TrackerConfig
 from mdskf_ros.core.errors import InputError
-from mdskf_ros.core.estimate import Estimate, Status
-from mdskf_ros.core.methods import method_class
+from mdskf_ros.core.estimate import Estimate
+from mdskf_ros.core.lazy_estimate import LazyEstimate
+from mdskf_ros.core.limits import MAX_TIME
+from mdskf_ros.core.links import Links
+from mdskf_ros.core.network import Network
 from mdskf_ros.core.ranges import Ranges
-from mdskf_ros.core.report import Density, LinkStates, Report
-from mdskf_ros.core.roster import Roster
+from mdskf_ros.core.report import Density, Finding, LinkStates, Report
 from mdskf_ros.core.screen import Screen
 from mdskf_ros.core.site import NodePrior, Site
 
 if TYPE_CHECKING:
     from mdskf_ros.core.error_model import ErrorModel
+    from mdskf_ros.core.methods.method import Method
+
+_USUAL = Step.USUAL
+_STAMP_FAULT_SHOWN = 10.0  # Seconds.
 
 
 class Tracker:
@@ -42,35 +49,37 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget every node and all that was learned."""
-        self.time = -math.inf
-        self._roster = Roster(self.site.beacon_ids)
-        self._screen = Screen(self._roster)
-        self._method = method_class(self.config.method)(self.site, self._roster, self.config)
+        self._screen, self._clock, self._network = Screen(), Clock(), Network(self.site, self.config)
+        self._set_aside: Network | None = None
+        self._stamp_fault: tuple[float, Finding] | None = None
+
+    @property
+    def time(self) -> float:
+        """The time of the newest range in use."""
+        return self._clock.now
+
+    @property
+    def method(self) -> Method:
+        """The estimator now running, to inspect."""
+        return self._network.method
 
     def update(self, ranges: Ranges) -> Estimate:
-        """Take in ranges, and return the estimate at the newest time seen so far."""
-        self._forget(ranges.time)
-        links = self._screen.admit(ranges, self.time, self.config.max_lateness)
+        """Take in ranges, and return the estimate at their time, or at that of the newest range if they are late."""
+        valid = self._screen.drop_invalid(ranges, self._network.roster)
+        if valid is None:
+            return self.predict(ranges.time)
+        if not self._keep_time(valid):
+            return self._estimate(self.time)
+        links = self._admit(valid)
         if links is not None:
-            self.time = links.time
-            self._method.update(links)
-        return self.predict(ranges.time)
+            self._network.method.update(links)
+        return self._estimate(ranges.time)
 
     def predict(self, time: float) -> Estimate:
         """The estimate at `time`, or at the newest range if that is later. Changes no state."""
-        time, roster = max(time, self.time), self._roster
-        order, solution = roster.sorted_order, self._method.solution(time)
-        last_ranged = roster.last_ranged[roster.beacon_count :][order]
-        positions = solution.positions[order] + self.site.origin
-        status = np.where(time - last_ranged > self.config.coast_after, Status.COASTING, Status.TRACKED)
-        status[solution.ambiguous[order]] = Status.AMBIGUOUS
-        lost = (time - last_ranged > self.config.lost_after) | np.isnan(positions[:, 0])
-        status[lost] = Status.LOST
-        numbers = [solution.velocities[order], solution.covariances[order], solution.velocity_covariances[order]]
-        for array in (positions, *numbers):
-            array[lost] = np.nan
-        mirrored = solution.height_ambiguous[order] & ~lost
-        return Estimate(time, roster.sorted_ids, positions, *numbers, status, mirrored, last_ranged)
+        if not time < MAX_TIME:
+            raise InputError(f"time {time:g} is not a time in seconds (the limit is {MAX_TIME:g})")
+        return self._estimate(time)
 
     def reconfigure(self, config: TrackerConfig) -> None:
         """Change settings while running. One that is not `live`, such as the method, restarts the tracker."""
@@ -78,35 +87,90 @@ class Tracker:
             raise InputError(f"dimensions cannot change from {self.site.dimensions} while running")
         old, self.config = self.config, config
         if any(getattr(old, item.name) != getattr(config, item.name) for item in SETTINGS if not item.live):
-            self.reset()
-        else:
-            self._method.reconfigure(config)
+            return self.reset()
+        for network in filter(None, (self._network, self._set_aside)):
+            network.reconfigure(config)
 
     def report(self) -> Report:
         """Learned values, rejected ranges and faults of the site. Meant for about once a second, not every update."""
-        findings = tuple(self._method.findings(self.time))
-        return Report(self._screen.accepted, dict(+self._screen.rejected), {}, findings, self._method.calibration())
+        residuals, findings, calibration = self._network.examine(self.time)
+        if self._stamp_fault and abs(self.time - self._stamp_fault[0]) < _STAMP_FAULT_SHOWN:
+            findings.append(self._stamp_fault[1])
+        return Report(self._screen.accepted, dict(self._screen.rejected), residuals, tuple(findings), calibration)
 
     def links(self, time: float) -> LinkStates:
         """The links heard within `coast_after` of `time`."""
-        roster = self._roster
-        rows = np.flatnonzero(roster.pair_time >= time - self.config.coast_after)
-        blocked = self._method.nlos_probability()[rows]
-        return LinkStates(
-            tuple(roster.ids), roster.pairs[0, rows], roster.pairs[1, rows], roster.pair_range[rows], blocked
-        )
+        network, roster = self._network, self._network.roster
+        since = math.inf if network.units.doubtful else time + network.shift - self.config.coast_after
+        rows = np.flatnonzero(roster.pair_time >= since)
+        blocked = network.method.nlos_probability()[rows] if len(rows) else np.empty(0)
+        sources, targets = roster.pairs[:, rows]
+        return LinkStates(tuple(roster.ids), sources, targets, roster.pair_range[rows], blocked)
 
     def density(self, node: str) -> Density | None:
         """A node's whole distribution, if the method holds one."""
-        slot = self._roster.slot(node)
-        density = None if slot is None or slot < self._roster.beacon_count else self._method.density(slot)
+        network = self._network
+        slot = network.roster.slot(node)
+        if slot is None or slot < network.roster.beacon_count or network.units.doubtful:
+            return None
+        density = network.method.density(slot)
         return density and replace(density, corner=density.corner + self.site.origin[:2])
 
-    def _forget(self, time: float) -> None:
-        roster = self._roster
-        slots = roster.last_ranged >= time - self.config.forget_after
-        slots[: roster.beacon_count] = True
-        if not slots.all():
-            rows = slots[roster.pairs].all(axis=0)
-            roster.keep(slots, rows)
-            self._method.keep(slots, rows)
+    def _keep_time(self, ranges: Ranges) -> bool:
+        """Move the present on to the newest of `ranges`. False if they are too far from it to be used."""
+        clock, offsets = self._clock, ranges.time_offsets
+        stamp = ranges.time if offsets is None else ranges.time + offsets.item(offsets.argmax())
+        present, before = clock.now, clock.before
+        step = clock.advance(stamp, self.config.max_lateness)
+        if step is _USUAL:
+            if before is None:
+                self._set_aside = None
+        elif step in (Step.LATE, Step.FUTURE):
+            self._reject_stamp(ranges, step.name.lower(), stamp - present)
+            return False
+        else:
+            self._follow(step, stamp - present, 0.0 if before is None else present - before)
+        self._network.advance(clock.now)
+        return True
+
+    def _follow(self, step: Step, jump: float, last_leap: float) -> None:
+        set_aside, self._set_aside = self._set_aside, None
+        if step is Step.LEAP and jump > self.config.forget_after:
+            # Every node is forgotten over such a gap, but must be brought back if the stamp proves wrong.
+            self._set_aside, self._network = self._network, Network(self.site, self.config)
+        elif step is Step.RETURN and set_aside:
+            self._network = set_aside
+        elif step is Step.RETURN:
+            self._network.shift += last_leap
+        elif step is Step.RESTART:
+            self._network = Network(self.site, self.config)
+
+    def _reject_stamp(self, ranges: Ranges, reason: str, error: float) -> None:
+        self._screen.rejected[reason] += len(ranges)
+        ends = ranges.ids[ranges.sources[0]], ranges.ids[ranges.targets[0]]
+        way = "ahead of" if error > 0 else "behind"
+        message = f"a range from '{ends[0]}' to '{ends[1]}' was stamped {abs(error):.1f} s {way} the others"
+        self._stamp_fault = self.time, Finding("wrong_stamp", ends, f"{message} and rejected: check its clock")
+
+    def _admit(self, ranges: Ranges) -> Links | None:
+        """The links that are new and in time, entered in the roster. Raise if they are not in metres."""
+        network, screen, units = self._network, self._screen, self._network.units
+        links = screen.admit(ranges, network.roster, self._clock.now, network.now, self.config.max_lateness)
+        if links is None:
+            return None
+        if screen.longest > units.gate:
+            was_refused = units.refused
+            units.look(network.now, network.now - network.started)
+            if units.refused:
+                screen.rejected["wrong unit"] += len(links.rows)
+                raise InputError(units.complaint())
+            if was_refused:
+                self._network = Network(self.site, self.config)
+                self._network.advance(self.time)
+                return self._admit(ranges)
+        screen.accepted += len(links.rows)
+        return links
+
+    def _estimate(self, time: float) -> Estimate:
+        network, time = self._network, max(time, self._clock.now)
+        return LazyEstimate(time, network.shift, network.solution(time), network.roster, self.site.origin, self.config)

@@ -32,6 +32,7 @@ class Method(ABC):
     """An estimator. The tracker keeps `roster` and `config` current, and a method only reads them."""
 
     max_nodes: int | None = None
+    lazy = False  # True if `solution` gives a snapshot that never changes, which the tracker then need not copy.
 
     def __init__(self, site: Site, roster: Roster, config: TrackerConfig) -> None:
         self.site = site

@@ -1,0 +1,95 @@
+"""What any method's estimate shows of the beacons: how well each fits, and which are not heard."""
+
+import re
+
+import numpy as np
+
+from mdskf_ros.core.arrays import Floats, Mask
+from mdskf_ros.core.report import Finding
+from mdskf_ros.core.roster import Roster
+
+_SILENCE = 10.0  # Seconds without a range, while the others are heard, after which a beacon is missed.
+_SAME_PLACE = 0.5
+_MOST_NAMED = 20
+
+
+def beacon_residuals(roster: Roster, points: Floats, since: float) -> dict[str, float]:
+    """The median of range minus distance over each beacon's links. `points` is a place for each slot, or NaN."""
+    rows = np.flatnonzero((roster.pairs[0] < roster.beacon_count) & (roster.pair_time >= since))
+    ends = roster.pairs[:, rows]
+    residuals = np.tile(roster.pair_range[rows] - np.linalg.norm(points[ends[0]] - points[ends[1]], axis=1), 2)
+    wanted = (ends.ravel() < roster.beacon_count) & ~np.isnan(residuals)
+    beacons, residuals = ends.ravel()[wanted], residuals[wanted]
+    ranked = residuals[np.lexsort((residuals, beacons))]
+    slots, counts = np.unique(beacons, return_counts=True)
+    starts = counts.cumsum() - counts
+    medians = (ranked[starts + (counts - 1) // 2] + ranked[starts + counts // 2]) / 2
+    return {roster.ids[slot]: median for slot, median in zip(slots.tolist(), medians.tolist(), strict=True)}
+
+
+def missing_beacons(roster: Roster, points: Floats, now: float, age: float) -> list[Finding]:
+    """Beacons that are heard under another name, or not at all though they should be, `age` seconds into the run."""
+    last_ranged = roster.last_ranged[: roster.beacon_count]
+    never = last_ranged == -np.inf
+    silent = np.where(never, age > _SILENCE, last_ranged < now - _SILENCE)
+    if not roster.sorted_ids or not (never | silent).any():
+        return []
+    aliases = _aliases(roster, points, never, by_place=age > _SILENCE)
+    findings = [
+        Finding(
+            "misspelled_beacon",
+            (roster.ids[slot], alias),
+            f"beacon '{roster.ids[slot]}' is never heard, but '{alias}' is: if they are one radio, spell them alike",
+        )
+        for slot, alias in aliases.items()
+    ]
+    if never.all() and not aliases:
+        names = tuple(roster.ids[: roster.beacon_count][:_MOST_NAMED])
+        beacons, heard = ", ".join(names[:3]), ", ".join(roster.sorted_ids[:3])
+        message = f"no beacon is heard: the beacons have ids such as {beacons}, and the ranges such as {heard}"
+        return [Finding("no_beacon_heard", names, message)]
+    silent[list(aliases)] = False
+    for slot in _missed(roster, points, silent, now):
+        name = roster.ids[slot]
+        if never[slot]:
+            message = f"beacon '{name}' is never heard: check that it is on, and how its id is spelled"
+        else:
+            message = f"beacon '{name}' has been silent for {now - last_ranged[slot]:.0f} s: check that it is on"
+        findings.append(Finding("silent_beacon", (name,), message))
+    return findings
+
+
+def _missed(roster: Roster, points: Floats, silent: Mask, now: float) -> list[int]:
+    """The silent beacons within reach of a node that hears most of the others in its reach."""
+    count, (lower, upper) = roster.beacon_count, roster.pairs
+    rows = np.flatnonzero((lower < count) & (upper >= count) & (roster.pair_time >= now - _SILENCE))
+    if not len(rows):
+        return []
+    nodes, heard = np.unique(upper[rows], return_counts=True)
+    # Where each node hears every beacon that is heard at all, nothing shows that the radios' reach has an end.
+    boundless = heard.min() == len(np.unique(lower[rows]))
+    reach = np.inf if boundless else np.percentile(roster.pair_range[rows], 75)
+    sample = slice(None, None, len(nodes) * count // 100_000 + 1)
+    near = ~(np.linalg.norm(points[nodes[sample], None] - points[:count], axis=2) > reach)
+    witnesses = (near & ~silent).sum(axis=1) >= (near & silent).sum(axis=1)
+    witnesses &= boundless | ~np.isnan(points[nodes[sample], 0])
+    return np.flatnonzero(silent & near[witnesses].any(axis=0))[:_MOST_NAMED].tolist()
+
+
+def _aliases(roster: Roster, points: Floats, never: Mask, by_place: bool) -> dict[int, str]:
+    """For each beacon never heard, a node with nearly its id, or else one that stands in its place."""
+    count, aliases = roster.beacon_count, {}
+    spellings = {_plain(name): name for name in roster.sorted_ids} if never.any() else {}
+    for slot in np.flatnonzero(never)[:_MOST_NAMED].tolist():
+        if alias := spellings.get(_plain(roster.ids[slot])):
+            aliases[slot] = alias
+        elif by_place:
+            there = np.flatnonzero(np.linalg.norm(points[count:, :2] - points[slot, :2], axis=1) < _SAME_PLACE)
+            if len(there) == 1:
+                aliases[slot] = roster.ids[count + there[0]]
+    return aliases
+
+
+def _plain(name: str) -> str:
+    """An id without its case, punctuation, 0x or leading zeros."""
+    return re.sub(r"(?<!\d)0+(?=\w)", "", re.sub(r"^\s*0x|[\W_]", "", name.casefold())) or name
