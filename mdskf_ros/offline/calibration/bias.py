@@ -24,6 +24,9 @@ _STEPS = 50
 _LEAST_NOISE = 0.002
 _SCALE_DEVIATION = 0.1
 _SCALE_LIMITS = (0.2, 5.0)
+_OBSTACLE_SCALE_DEVIATION = 0.02
+_USUAL_DELAY, _USUAL_DELAY_WORTH = 0.7, 4.0  # In units of the LOS noise, and in beacons.
+_OBSTACLES, _DELAYS = slice(2, 4), slice(4, None)  # Columns of the design.
 _EVIDENCE_FOR_GROWTH = 3.0  # Log likelihood ratio.
 
 
@@ -58,7 +61,7 @@ def fit_bias(samples: Samples, weights: Floats) -> Bias:
     offset, scale = rough_line(samples)
     distances, design = samples.distances, _design(samples)
     excess = samples.ranges - distances
-    terms = np.r_[offset, scale - 1, np.zeros(len(samples.ids))]
+    terms = np.r_[offset, scale - 1, 0, 0, np.zeros(len(samples.ids))]
     errors = excess - design @ terms
     noise = np.full(len(samples), max(np.quantile(np.abs(errors), 0.4), _LEAST_NOISE))
     delay_variance = float(noise[0]) ** 2
@@ -72,17 +75,18 @@ def fit_bias(samples: Samples, weights: Floats) -> Bias:
         pulls = shares / _VARIANCES
         precision = pulls.sum(axis=0) + 1e-12
         aim = excess - noise * (pulls * _MEANS).sum(axis=0) / precision
-        terms, delay_variance = _solve(design, aim, precision / noise**2, delay_variance)
+        terms, delay_variance = _solve(design, aim, precision / noise**2, delay_variance, float(np.median(noise)))
         errors = excess - design @ terms
         peak = shares[:_PEAK].sum(axis=0) + 1e-12
         squares = pulls[:_PEAK].sum(axis=0) * errors**2 / peak
         size, growth = fit_growth(squares, distances, peak, power=2)
         noise = np.maximum(size * np.hypot(1, growth * distances), _LEAST_NOISE)
+    errors = errors + design[:, _OBSTACLES] @ terms[_OBSTACLES]
     parts = mix * _gaussians(errors / noise)
     clear = parts[:_PEAK].sum(axis=0) / mix[:_PEAK].sum() + _WILD_DENSITY * (errors <= 0)
     blocked = parts[_PEAK:].sum(axis=0) / mix[_PEAK:].sum() + _WILD_DENSITY * (errors > 0)
     scale = float(np.clip(1 + terms[1], *_SCALE_LIMITS))
-    return Bias(float(terms[0]), scale, terms[2:], errors / scale, clear, blocked)
+    return Bias(float(terms[0]), scale, terms[_DELAYS], errors / scale, clear, blocked)
 
 
 def fit_growth(sizes: Floats, distances: Floats, weights: Floats, power: int) -> tuple[float, float]:
@@ -106,9 +110,10 @@ def _gaussians(units: Floats) -> Floats:
 
 
 def _design(samples: Samples) -> sparse.csr_matrix:
-    """Columns for the offset, the scale and each beacon's delay.
+    """Columns for the offset and the scale, the same two for ranges labelled NLOS, and each beacon's delay.
 
-    A beacon heard at only one or two distances gets no delay, which could not be told from those links' own errors.
+    The second pair keeps what every wall adds out of the radios' bias. A beacon heard at only one or two distances
+    gets no delay, which could not be told from those links' own errors.
     """
     count, rows = len(samples), np.arange(len(samples))
     ends = np.r_[samples.sources, samples.targets]
@@ -116,15 +121,20 @@ def _design(samples: Samples) -> sparse.csr_matrix:
     has_delay = (varied & np.isin(samples.ids, samples.beacon_ids)).astype(float)
     radios = sparse.csr_matrix((has_delay[ends], (np.r_[rows, rows], ends)), (count, len(samples.ids)))
     radios.eliminate_zeros()
-    return sparse.hstack((sparse.csr_matrix(np.c_[np.ones(count), samples.distances]), radios), format="csr")
+    line = np.c_[np.ones(count), samples.distances]
+    return sparse.hstack((sparse.csr_matrix(np.c_[line, line * (samples.nlos == 1)[:, None]]), radios), format="csr")
 
 
-def _solve(design: sparse.csr_matrix, aim: Floats, precision: Floats, delay_variance: float) -> tuple[Floats, float]:
+def _solve(
+    design: sparse.csr_matrix, aim: Floats, precision: Floats, delay_variance: float, noise: float
+) -> tuple[Floats, float]:
     """Weighted least squares with delays shrunk towards zero, and the variance of delays that this suggests."""
     weighted = design.T @ sparse.diags(precision)
     normal = weighted @ design
-    prior = np.r_[1e-9, _SCALE_DEVIATION**-2, np.full(design.shape[1] - 2, 1 / delay_variance)]
+    prior = np.full(design.shape[1], 1 / delay_variance)
+    prior[: _DELAYS.start] = 1e-9, _SCALE_DEVIATION**-2, noise**-2, _OBSTACLE_SCALE_DEVIATION**-2
     terms = spsolve((normal + sparse.diags(prior)).tocsc(), weighted @ aim)
-    evidence = normal.diagonal()[2:]
-    determined = np.sum(evidence / (evidence + prior[2:]))
-    return terms, max(float(terms[2:] @ terms[2:] / max(determined, 1e-9)), 1e-10)
+    evidence = normal.diagonal()[_DELAYS]
+    determined = np.sum(evidence / (evidence + prior[_DELAYS]))
+    squares = terms[_DELAYS] @ terms[_DELAYS] + _USUAL_DELAY_WORTH * (_USUAL_DELAY * noise) ** 2
+    return terms, float(squares / (determined + _USUAL_DELAY_WORTH))

@@ -16,7 +16,6 @@ FEWEST_RANGES = 30
 ENOUGH_INDEPENDENT = 50
 _MOST_FITTED = 20_000
 _FOLDS = 5
-_LABEL_ODDS = 10.0
 _LONGEST_CORRELATION = 10.0  # Errors last for ever between surveyed points, but not once a node moves.
 
 
@@ -69,16 +68,11 @@ def _weigh(samples: Samples) -> tuple[Samples, Floats, float, float]:
 
 
 def _classify(samples: Samples, bias: Bias, weights: Floats) -> Floats:
-    """Each range's probability of NLOS, from its label, its error and its signals.
-
-    A LOS label is final. An NLOS label only raises the odds, since a thin obstacle leaves a range as good as a clear
-    one, and a class that held many such ranges would say little about the error.
-    """
-    labels = np.nan_to_num(samples.nlos, nan=0.5)
+    """Each range's probability of NLOS: its label, or else what its error and its signals say."""
 
     def posterior(prior: Floats | float) -> Floats:
-        odds = prior * bias.blocked * np.where(labels == 1, _LABEL_ODDS, 2 * labels)
-        return odds / (odds + (1 - prior) * bias.clear)
+        blocked = prior * bias.blocked
+        return np.where(np.isnan(samples.nlos), blocked / (blocked + (1 - prior) * bias.clear), samples.nlos)
 
     blocked = posterior(0.5)
     for _ in range(20):

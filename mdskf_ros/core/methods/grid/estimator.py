@@ -108,7 +108,8 @@ class Estimator(NodeByNode):
         ):
             track = self._tracks[name] = Track(self._layout.lattice(name), recent, time, self.hint(slot))
         else:
-            track.update(self._evidence(fresh, anchors, time), float(novelty.mean()), recent, time, config.max_speed)
+            evidence, drifts = self._evidence(fresh, anchors, time), self._hearing.newest["drift"][rows]
+            track.update(evidence, float(novelty.mean()), recent, drifts, time, config.max_speed)
         track.held_by_beacons = held
         position, covariance, several, two_heights = track.summary
         lasting, self._hearing.newest["blocked"][rows] = _lasting_error(

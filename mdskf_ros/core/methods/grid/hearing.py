@@ -11,15 +11,16 @@ from mdskf_ros.core.links import Links
 from mdskf_ros.core.methods.node_by_node import padded
 from mdskf_ros.core.roster import Roster
 
-_FIELDS = ("time", "range", "prior", "blocked", "rate", "gap")
+_FIELDS = ("time", "range", "prior", "blocked", "rate", "gap", "past_time", "past_range", "drift")
 _UNHEARD = np.array((-np.inf, *[np.nan] * (len(_FIELDS) - 1)), [(name, float) for name in _FIELDS])
+_DRIFT_MEMORY = 0.5
 _JITTERS_NEEDED = 30
 _ERROR_PER_JITTER = 3.0  # Most of a radio's error lasts, and so does not show from one range to the next.
 
 
 class Hearing:
     """`newest` has an entry for each row of the roster: its `time`, corrected `range` and P(NLOS), as the `prior`
-    from its signals and as `blocked` once the position is known.
+    from its signals and as `blocked` once the position is known. `drift` is how fast the range is changing.
     """
 
     def __init__(self, roster: Roster, model: ErrorModel | None) -> None:
@@ -47,6 +48,7 @@ class Hearing:
         fresh["range"] = model.correct(links.distances, delays)
         fresh["prior"] = model.nlos_prior(fresh["range"], links.rss, links.first_path)
         gaps = fresh["time"] - last["time"]
+        _follow_drift(fresh, last, gaps)
         if self._noise is not None:
             fresh["gap"] = np.where(gaps > 1e-3, gaps, np.nan)
             fresh["rate"] = (fresh["range"] - last["range"]) / fresh["gap"]
@@ -67,3 +69,12 @@ class Hearing:
             if abs(math.log(wanted / noise)) > 0.4 or NOISE == wanted < noise:
                 self._noise = max(float(f"{math.sqrt(wanted * noise) * 0.95:.2g}"), NOISE)
                 self.model = builtin_model(self._noise)
+
+
+def _follow_drift(fresh: np.ndarray, last: np.ndarray, gaps: Floats) -> None:
+    """Compare each range with a running mean of those before, which jitter disturbs less than it does the last one."""
+    kept, known = np.exp(-np.maximum(gaps, 0) / _DRIFT_MEMORY), np.isfinite(gaps)
+    ahead, change = fresh["time"] - last["past_time"], fresh["range"] - last["past_range"]
+    fresh["drift"] = change / np.maximum(ahead, 1e-3)
+    fresh["past_time"] = fresh["time"] - np.where(known, kept * ahead, 0)
+    fresh["past_range"] = fresh["range"] - np.where(known, kept * change, 0)
