@@ -20,9 +20,9 @@ def actions(launch: Launch) -> list[Action]:
     choice = launch.given("scenario") | launch.given("nodes", "seed", kind=int)
     playback = open_playback(**choice)
     tracker = playback.tracker_files(launch.folder, launch.is_on("tf_per_robot"))
-    if launch.values["method"] == "grid" and playback.node_ids:
+    if launch.setting("method") == "grid" and playback.node_ids and not launch.setting("density_node"):
         tracker["density_node"] = playback.node_ids[0]
-    simulator = choice | launch.given("frame_id") | launch.given("speed", "duration", kind=float)
+    simulator = choice | {"frame_id": launch.frame_id} | launch.given("speed", "duration", kind=float)
     simulator |= launch.given("tf_per_robot", kind=flag)
     return [
         launch.tracker(tracker),

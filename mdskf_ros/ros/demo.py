@@ -14,12 +14,13 @@ import numpy as np
 import rclpy
 from ament_index_python import get_package_prefix
 from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 
 from mdskf_ros.core import InputError
 from mdskf_ros.core.config import METHODS
 from mdskf_ros.core.estimate import STATUS_NAMES
-from mdskf_ros.msg import TrackArray
+from mdskf_ros.msg import RangeList, RangeMatrix, TrackArray
 from mdskf_ros.offline.evaluation import compare, summarise
 from mdskf_ros.offline.figures import check_figure_path, save_figure
 from mdskf_ros.offline.track_file import Track
@@ -47,6 +48,7 @@ class Observer(Node):
         self.create_subscription(TrackArray, "tracks", self._take_tracks, 100)
         self.create_subscription(TrackArray, "truth", lambda message: self._truth.append(self._rows(message)), 100)
         self.create_timer(1.0, self._print_error)
+        self._discovery = self.create_timer(0.05, self._join_when_ready)
 
     def result(self, first_track: int = 0, first_truth: int = 0) -> tuple[Track, Truth] | None:
         """The positions that fall within the truth's time, counted from its start; None if there are none."""
@@ -59,6 +61,13 @@ class Observer(Node):
         track = Track(ids, times - start, *columns)
         covered = (track.times >= truth.times[0]) & (track.times <= truth.times[-1]) & np.isin(track.nodes, truth.nodes)
         return (track.select(covered), truth) if covered.any() else None
+
+    def _join_when_ready(self) -> None:
+        """The simulator waits for a second subscriber to its ranges, so that no part of the run goes unseen."""
+        if self.count_publishers("tracks") and self.count_publishers("truth"):
+            self._discovery.cancel()
+            for kind, topic in ((RangeMatrix, "ranges"), (RangeList, "range_list")):
+                self.create_subscription(kind, topic, lambda _: None, qos_profile_sensor_data, raw=True)
 
     def _rows(self, message: TrackArray) -> list[Any]:
         """The columns of a Track, for the nodes that have a position."""
@@ -82,7 +91,7 @@ class Observer(Node):
             click.echo(
                 f"{result[0].times[-1]:6.1f} s  mean error {errors.mean():.3f} m  worst {errors.max():.3f} m  {counts}"
             )
-        elif self._truth:
+        elif self._truth and not self._status.any():
             click.echo(f"no positions  {counts}")
 
 
@@ -105,7 +114,7 @@ def _watch(scenario: str, method: str, duration: float, speed: float) -> tuple[t
         folder, namespace = Path(stack.enter_context(TemporaryDirectory())), observer.get_namespace()
         values: dict[str, Any] = {"method": method, **playback.tracker_files(folder)}
         tracker = _start(stack, "tracker_node", namespace, folder / "tracker.yaml", values)
-        values = {"scenario": scenario, "duration": duration, "speed": speed}
+        values = {"scenario": scenario, "duration": duration, "speed": speed, "subscribers": 2}
         simulator = _start(stack, "range_simulator", namespace, folder / "simulator.yaml", values)
         deadline = monotonic() + _START_TIMEOUT + duration / speed
         while simulator.poll() is None and tracker.poll() is None and monotonic() < deadline:

@@ -18,6 +18,8 @@ from launch_ros.actions import Node
 
 from mdskf_ros.core.config import METHODS
 from mdskf_ros.core.errors import InputError, unknown_name
+from mdskf_ros.offline.config_file import tracker_sections
+from mdskf_ros.offline.yaml_file import read_yaml
 from mdskf_ros.ros.layout import aimed_layout
 from mdskf_ros.ros.parameter_file import write_parameters
 
@@ -78,6 +80,18 @@ class Launch:
     def is_on(self, name: str) -> bool:
         return self.given(name, kind=flag).get(name, False)
 
+    def setting(self, name: str) -> str:
+        """One of the tracker's text parameters, from the arguments or else params_file. Empty if in neither."""
+        file = self.file("params_file")
+        if self.values[name] or not file:
+            return self.values[name]
+        sections = reversed(tracker_sections(read_yaml(file)))
+        return next((section.text(name) for section in sections if section.get(name)), "")
+
+    @property
+    def frame_id(self) -> str:
+        return self.setting("frame_id") or "map"
+
     def file(self, name: str) -> Path | None:
         """launch_ros would pass over a missing file with a warning."""
         path = Path(self.values[name]).expanduser() if self.values[name] else None
@@ -114,7 +128,7 @@ class Launch:
         if layout is None:
             shipped = get_package_share_path("mdskf_ros") / "resource/mdskf.rviz"
             layout = self.folder / shipped.name
-            layout.write_text(yaml.safe_dump(aimed_layout(shipped, site, self.values["frame_id"] or "map", show_tf)))
+            layout.write_text(yaml.safe_dump(aimed_layout(shipped, site, self.frame_id, show_tf)))
         parameters = [{"use_sim_time": use_sim_time}]
         return [self._start("rviz2", "rviz2", arguments=["-d", str(layout)], parameters=parameters)]
 

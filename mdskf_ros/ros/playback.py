@@ -43,7 +43,7 @@ def own_tf_topic(robot: str) -> str:
 
 
 class SimulatedPlayback:
-    """`node_ids` orders a frame's truth, and `landmarks` are the points (x, y) that a view should take in."""
+    """`node_ids` orders a frame's truth, and `landmarks` are the points that a view should take in."""
 
     ends = False
 
@@ -52,7 +52,7 @@ class SimulatedPlayback:
         scenario = simulator.scenario
         self.beacons, self.node_ids, self.robot_ids = simulator.beacons, simulator.node_ids, simulator.robot_ids
         self.walls: Floats = np.reshape(scenario.walls, (-1, 2, 2))
-        self.landmarks = [(0.0, 0.0), scenario.size, *(point[:2] for point in self.beacons.values())]
+        self.landmarks = [(0.0, 0.0), scenario.size, *self.beacons.values()]
         everyone_at_once = scenario.messages == "round" and scenario.links == "all"
         self.suits_matrix = everyone_at_once and len(simulator.ids) <= _LARGEST_MATRIX
 
@@ -84,7 +84,7 @@ class RecordedPlayback:
         self.node_ids = tuple(name for name in paths if name not in self.beacons)
         self._paths = [(paths[name][0], np.ascontiguousarray(paths[name][1].T)) for name in self.node_ids]
         corners = [] if truth is None else [truth.positions.min(axis=0), truth.positions.max(axis=0)]
-        self.landmarks = [tuple(point[:2]) for point in (*corners, *self.beacons.values())]
+        self.landmarks = [tuple(point) for point in (*corners, *self.beacons.values())]
 
     def frames(self, duration: float = math.inf) -> Iterator[RecordedFrame]:
         start = None

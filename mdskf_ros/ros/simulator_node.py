@@ -40,6 +40,7 @@ class RangeSimulator(Node):
         message = declare(self, "message", "auto", "RangeMatrix or RangeList.", choices=("auto", "matrix", "list"))
         frame_id = declare(self, "frame_id", "map", "The frame of the truth.")
         tf_per_robot = declare(self, "tf_per_robot", False, "Give each robot its own TF topic, <id>/tf, not /tf.")
+        audience = declare(self, "subscribers", 1, "How many a run that ends waits for.", limits=(0, 100))
         try:
             playback = open_playback(scenario, nodes, seed)
         except OSError as error:
@@ -59,15 +60,15 @@ class RangeSimulator(Node):
         self._truth_due = 0.0
         self._start: tuple[float, float] | None = None
         # The beginning of a run that ends would be missed while a tracker starts.
-        self._needs_subscriber = playback.ends or duration > 0
+        self._audience = audience if playback.ends or duration > 0 else 0
         self._timer = self.create_timer(_SUBSCRIBER_CHECK, self._tick, clock=STEADY)
-        waiting = f", once {self._ranges.topic_name} has a subscriber" * self._needs_subscriber
+        waiting = f", once {self._ranges.topic_name} is subscribed to" if self._audience else ""
         self.get_logger().info(f"playing {scenario} at {self._speed:g}x{waiting}")
 
     def _tick(self) -> None:
         """Publish all that is due, and sleep until the next frame is."""
         if self._start is None:
-            if self._needs_subscriber and not self._ranges.get_subscription_count():
+            if self._ranges.get_subscription_count() < self._audience:
                 return
             self._start = monotonic(), self.get_clock().now().nanoseconds / 1e9
         (began, first_stamp), pause = self._start, monotonic() + _LONGEST_BURST

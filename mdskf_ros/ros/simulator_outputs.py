@@ -13,7 +13,8 @@ from visualization_msgs.msg import MarkerArray
 
 from mdskf_ros.core import Estimate, Status
 from mdskf_ros.msg import TrackArray
-from mdskf_ros.ros.conversions import in_3d, to_header, to_track_array
+from mdskf_ros.ros.conversions import in_3d, to_header
+from mdskf_ros.ros.encoding import encode_tracks
 from mdskf_ros.ros.markers import TruthView
 from mdskf_ros.ros.names import name_for
 from mdskf_ros.ros.pacing import RateLimit
@@ -49,7 +50,7 @@ class TruthOutput:
             exact = np.zeros((count, 3, 3))
             states = np.full(count, Status.TRACKED), np.zeros(count, bool), np.full(count, stamp)
             truth = Estimate(stamp, self._ids, positions, velocities, exact, exact, *states)
-            self._tracks.publish(to_track_array(truth, header))
+            self._tracks.publish(encode_tracks(truth, header))
         if self._markers.get_subscription_count() and self._marker_limit.allows(_MARKER_RATE):
             self._markers.publish(self._view.draw(in_3d(frame.positions), header))
 

@@ -17,7 +17,8 @@ Colors = ColorRGBA | list[ColorRGBA]
 # What a dead node last drew must not pass for live positions.
 _LIFETIME = Duration(sec=5)
 _UPRIGHT = Quaternion(w=1.0)
-_OPAQUE = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
+# RViz 2 blends a line by its points' alpha only if the marker's own is under 1.
+_BLENDED = ColorRGBA(r=1.0, g=1.0, b=1.0, a=0.99)
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 UNIT_CIRCLE = np.column_stack((np.cos(_ANGLES), np.sin(_ANGLES), np.zeros_like(_ANGLES)))
 
@@ -45,7 +46,7 @@ class Canvas:
         if points:
             marker = self._next(namespace, kind, *scale)
             marker.points = points
-            marker.color, marker.colors = (_OPAQUE, colors) if isinstance(colors, list) else (colors, [])
+            marker.color, marker.colors = (_BLENDED, colors) if isinstance(colors, list) else (colors, [])
 
     def lines(self, namespace: str, ends: list[Point], colors: Colors, width: float) -> None:
         self.shapes(namespace, Marker.LINE_LIST, ends, colors, width, 1.0, 1.0)
