@@ -39,8 +39,7 @@ class UnitCheck:
         young = age < _YOUTH and self._looks < _EARLY_LOOKS
         if not young and not self.doubtful and now < self._next_look:
             return
-        least = 3 if age < _INTERVAL and len(self._beacons) > 2 else 2  # A third beacon tells the units apart better.
-        vote = self._vote(now, young or self.refused, least)
+        vote = self._vote(now, strict=young or self.refused, patient=age < _INTERVAL)
         # Ranges that were in metres do not change unit over one burst of nonsense.
         if vote and (young or self.doubtful or vote == self._last_vote):
             self.unit = vote
@@ -54,18 +53,23 @@ class UnitCheck:
             "for the beacons: give both in metres"
         )
 
-    def _vote(self, now: float, strict: bool, least: int) -> str | None:
-        """The unit that most witnesses name: the beacons together, and a few nodes that hear `least` of them."""
+    def _vote(self, now: float, strict: bool, patient: bool) -> str | None:
+        """The unit that most witnesses name: the beacons together, and each of a few nodes.
+
+        If `patient`, a lone node names no other unit until it has heard enough beacons to tell which.
+        """
         roster = self._roster
         rows = np.flatnonzero((roster.pairs[0] < roster.beacon_count) & (roster.pair_time >= now - _RECENT))
         (beacons, others), ranges = roster.pairs[:, rows], roster.pair_range[rows]
         among = others < roster.beacon_count
         votes = [_unit_of_known(self._beacons[beacons[among]] - self._beacons[others[among]], ranges[among])]
         counts = np.bincount(others[~among])
+        enough = min(len(self._beacons), self._beacons.shape[1] + 1) if patient and (counts > 1).sum() < 3 else 2
         for node in np.argsort(-counts, kind="stable")[:_MOST_VOTERS]:
             own = np.flatnonzero(others == node)[:_MOST_BEACONS]
-            if counts[node] >= least:
-                votes.append(_unit_of_node(self._beacons[beacons[own]], ranges[own], strict))
+            if counts[node] > 1:
+                vote = _unit_of_node(self._beacons[beacons[own]], ranges[own], strict)
+                votes.append(vote if vote == METRES or counts[node] >= enough else None)
         tally = Counter(filter(None, votes))
         in_metres = tally.pop(METRES, 0)
         if tally.total() > in_metres:
