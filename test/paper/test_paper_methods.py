@@ -61,7 +61,7 @@ def test_ekf_equals_the_textbook_update():
     network = Network(SQUARE, 3)
     ekf = network.tracker("ekf", sigma_w=0.5)
     state = network.run(ekf).positions.ravel()
-    predicted = ekf._method._covariance + 0.5**2 * np.eye(6)
+    predicted = ekf.method._covariance + 0.5**2 * np.eye(6)
     ranges = Ranges.from_matrix(5, network.ids, network.matrix())
 
     def model(state):
@@ -210,3 +210,20 @@ def test_any_input_gives_finite_positions_and_valid_covariances(method, seed):
         assert np.isfinite(estimate.positions[placed]).all()
         np.testing.assert_allclose(covariances, covariances.transpose(0, 2, 1), rtol=1e-12)
         assert (np.linalg.eigvalsh(covariances) > 0).all()
+
+
+@every_method
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_position_hint_picks_the_mirror_image(method, side):
+    network = Network(SQUARE[:2], [(5, 8 * side), (15, 6 * side)])
+    estimate = network.run(network.tracker(method, {"n00": NodePrior(position=(3, 4 * side))}))
+    assert network.errors(estimate).max() < 0.3
+
+
+def test_ekf_widens_its_covariance_when_ranges_are_noisier_than_gamma_says():
+    network = Network(SQUARE, 6, gamma=3000)
+    tracker = network.tracker("ekf")
+    network.gamma = 100
+    estimate = network.run(tracker)
+    claimed = np.sqrt(np.trace(estimate.covariances, axis1=1, axis2=2).mean())
+    assert 0.5 < claimed / np.sqrt(np.mean(network.errors(estimate) ** 2)) < 2

@@ -10,7 +10,7 @@ from mdskf_ros.core.config import TrackerConfig
 from mdskf_ros.core.limits import MAX_COORDINATE
 from mdskf_ros.core.links import Links
 from mdskf_ros.core.mds import classical_mds
-from mdskf_ros.core.methods.snapshots.misfit import Linearised, linearise, map_errors, range_variances
+from mdskf_ros.core.methods.snapshots.misfit import Linearised, map_errors, range_variances, unexplained_errors
 from mdskf_ros.core.methods.snapshots.snapshot import Snapshot
 from mdskf_ros.core.methods.snapshots.snapshot_method import SnapshotMethod
 from mdskf_ros.core.roster import Roster
@@ -40,12 +40,9 @@ class Estimator(SnapshotMethod):
         if not self._is_sound(snapshot):
             self._starts["last_seen"], self._covariance[:] = -np.inf, 0.0
             self._start_nodes(snapshot, links.time)
-        points, count = self._points[snapshot.slots], len(snapshot.beacons)
-        model = linearise(snapshot, points, self.config.gamma)
-        misfits = model.misfits(model.residuals, snapshot.linked.sum(axis=1))[count:]
-        # The filter believes γ. Ranges that fit worse than that widen what it reports.
-        covariances = self._node_covariances(snapshot.nodes) * np.maximum(misfits, 1)[:, None, None]
-        self.record(links, snapshot, points, covariances, misfits)
+        points = self._points[snapshot.slots]
+        unexplained, misfits = unexplained_errors(snapshot, points, self.config.gamma)
+        self.record(links, snapshot, points, self._node_covariances(snapshot.nodes) + unexplained, misfits)
 
     def keep(self, slots: Mask, rows: Mask) -> None:
         super().keep(slots, rows)

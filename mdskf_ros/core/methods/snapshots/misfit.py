@@ -39,9 +39,14 @@ class Linearised:
         weighted = directions * self.weights[fixed:, :, None]
         information = np.einsum("ija,ijb->iajb", -weighted[:, fixed:], directions[:, fixed:], order="C")
         own = np.arange(count)
-        information[own, :, own] = weighted.transpose(0, 2, 1) @ directions
+        information[own, :, own] = self.own_information(fixed)
         gradient = np.einsum("ija,ij->ia", weighted, self.residuals[fixed:])
         return information.reshape(count * dimensions, -1), gradient.ravel()
+
+    def own_information(self, fixed: int) -> Floats:
+        """The blocks (m, d, d) on the diagonal of HᵀR⁻¹H."""
+        directions = self.directions[fixed:]
+        return (directions * self.weights[fixed:, :, None]).transpose(0, 2, 1) @ directions
 
     def misfits(self, residuals: Floats, spare_links: Floats) -> Floats:
         """Each point's mean squared residual over the variance expected, which counts as one more link."""
@@ -62,9 +67,7 @@ def map_errors(snapshot: Snapshot, points: Floats, gamma: float) -> tuple[Floats
     fixed, dimensions = len(snapshot.beacons), points.shape[1]
     model = linearise(snapshot, points, gamma)
     information, gradient = model.normal_equations(fixed)
-    # Along a direction that no range constrains, a node is still within reach of its links.
-    reach = max(np.nanmax(snapshot.ranges), _SHORTEST_RANGE)
-    information.flat[:: len(information) + 1] += reach**-2 + _CONDITION * information.max()
+    information.flat[:: len(information) + 1] += _least_information(snapshot, information)
     root = lapack.dtrtri(np.linalg.cholesky(information), lower=True)[0]
     steps = np.zeros_like(points)
     steps[fixed:] = (root.T @ (root @ gradient)).reshape(-1, dimensions)
@@ -75,3 +78,17 @@ def map_errors(snapshot: Snapshot, points: Floats, gamma: float) -> tuple[Floats
     rows = root.T.reshape(len(misfits), dimensions, -1)
     best_fit = rows @ rows.transpose(0, 2, 1) * misfits[:, None, None]
     return best_fit + steps[fixed:, :, None] * steps[fixed:, None, :], misfits
+
+
+def unexplained_errors(snapshot: Snapshot, points: Floats, gamma: float) -> tuple[Floats, Floats]:
+    """What to add to each node's covariance (m, d, d) where its ranges fit worse than γ says, and its misfit (m,)."""
+    fixed, model = len(snapshot.beacons), linearise(snapshot, points, gamma)
+    misfits = model.misfits(model.residuals, snapshot.linked.sum(axis=1))[fixed:]
+    information = model.own_information(fixed)
+    alone = np.linalg.inv(information + _least_information(snapshot, information) * np.eye(points.shape[1]))
+    return (alone + alone.transpose(0, 2, 1)) * (np.maximum(misfits - 1, 0) / 2)[:, None, None], misfits
+
+
+def _least_information(snapshot: Snapshot, information: Floats) -> float:
+    """Along a direction that no range constrains, a node is still within reach of its links."""
+    return max(np.nanmax(snapshot.ranges), _SHORTEST_RANGE) ** -2 + _CONDITION * information.max()

@@ -61,9 +61,14 @@ class SnapshotMethod(Method):
         return Snapshot.since(links.time - self.config.link_window, self.roster, self.site.beacons)
 
     def register(self, snapshot: Snapshot, shape: Floats) -> Floats:
-        """The centred map `shape` (n, d) in the site's frame. What the beacons leave open stays as it was."""
+        """The centred map `shape` (n, d) in the site's frame. What the beacons leave open stays as it was, or as hinted."""
         count = len(snapshot.beacons)
         targets = np.concatenate((snapshot.beacons, self._fixes["position"][snapshot.nodes]))
+        for place in np.flatnonzero(np.isnan(targets[:, 0])):
+            if hint := self.site.prior(self.roster.ids[snapshot.slots[place]]).position:
+                size = min(len(hint), self.site.dimensions)
+                targets[place] = 0.0
+                targets[place, :size] = hint[:size] - self.site.origin[:size]
         known = ~np.isnan(targets[:, 0])
         if not known.any():
             return shape
