@@ -36,7 +36,12 @@ install(
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  ament_add_pytest_test(pytest test TIMEOUT 1800 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  ament_add_pytest_test(pytest test
+    TIMEOUT 1800
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+    ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+    APPEND_ENV "PYTHONPATH=${PROJECT_SOURCE_DIR}/test" # Humble's pytest has no pythonpath setting.
+  )
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -10,7 +10,7 @@ ARGUMENTS = {
     "beacons_file": ("", "A CSV file of id,x,y[,z], like config/beacons.csv."),
     "nodes_file": ("", "A YAML file of what is known of each node, like config/nodes.yaml."),
     "driver": ("", "Also start range_adapter with this preset, mapping file or dwm1001_serial."),
-    "driver_namespace": ("", "Where the driver's topics are. By default anywhere under the namespace."),
+    "driver_namespace": ("", "The namespace of the driver's topics. By default the tracker's."),
     "port": ("", "The serial port for dwm1001_serial."),
     "tag_id": ("", "The tag's id for dwm1001_serial."),
     "use_sim_time": ("", "Whether to follow /clock, as from ros2 bag play --clock."),

@@ -36,9 +36,9 @@ def dot_size(points: Floats, nodes: int) -> float:
 BEACON = color("5aa9ff")
 BEACON_POLE = color("5aa9ff", 0.35)
 LABEL = color("e8edf4")
-TRUTH = color("ffffff", 0.9)
-WALL = color("aab4c4", 0.3)
-WALL_TOP = color("aab4c4")
+TRUTH = color("ffffff")
+WALL = color("76839a", 0.35)
+WALL_TOP = color("76839a")
 STATUS = {Status.TRACKED: color("3ddc97"), Status.COASTING: color("ffc145"), Status.AMBIGUOUS: color("d98cff")}
 TRAIL = (color("3ddc97", 0.0), color("3ddc97", 0.85))
 CLEAR_TO_BLOCKED = gradient(11, color("7f9cc4", 0.25), color("ff5347", 0.8))

@@ -33,7 +33,7 @@ class TruthView:
     def _draw_walls(self, dot: float) -> None:
         """Low panels, which hide no node, under a line that shows them from straight above too."""
         foot = np.pad(self._walls, ((0, 0), (0, 0), (0, 1)))
-        top = foot + np.array([0, 0, 2 * dot])
+        top = foot + np.array([0, 0, dot])
         triangles = to_points(np.concatenate((foot, top), axis=1)[:, [0, 1, 2, 2, 1, 3]])
         # With a colour for each corner RViz leaves out lighting, which would turn some walls black.
         self._canvas.shapes("walls", Marker.TRIANGLE_LIST, triangles, [style.WALL] * len(triangles), 1, 1, 1)
