@@ -1,6 +1,7 @@
 """What `mdskf track` says when it is done."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from mdskf_ros.core import Calibration, Finding, InputError, Ranges, Status, Tracker
 from mdskf_ros.core.site import EVERY_NODE
 from mdskf_ros.offline.range_table import RangeTable
+from mdskf_ros.offline.stretches import split_at_gaps, stamp_faults
 from mdskf_ros.offline.track_file import Track
 
 _LISTED = 12
@@ -22,6 +24,9 @@ class TrackSummary:
         """`described` are the ids in the nodes file."""
         self._unheard = sorted(set(described) - {EVERY_NODE, *ranges.ids})
         self._tracker, self._ranges = tracker, ranges
+        self._stretches = split_at_gaps(ranges, tracker.config.forget_after)
+        # A long gap makes the tracker start afresh, so what it learned is noted at the end of the longest stretch.
+        self._learned = tracker.report()
         self._status_counts = np.zeros(len(Status), int)
         self._placed: set[str] = set()
         self._earlier: dict[tuple[str, tuple[str, ...]], tuple[float, Finding]] = {}
@@ -29,11 +34,14 @@ class TrackSummary:
     def watch(self) -> Iterator[Ranges]:
         """The ranges to track. Now and then, between two of them, the tracker's findings are noted."""
         every = max(len(self._ranges.stamps) // _LOOKS, _LEAST_UPDATES_BETWEEN_LOOKS)
+        end = self._ranges.times[self._stretches[0].stop - 1].item()
         for number, message in enumerate(self._ranges, 1):
             yield message
-            if not number % every:
-                for finding in self._tracker.report().findings:
-                    self._earlier[finding.kind, finding.subjects] = message.time, finding
+            if not number % every or message.time == end:
+                report = self._tracker.report()
+                self._earlier |= {(one.kind, one.subjects): (message.time, one) for one in report.findings}
+                if message.time == end:
+                    self._learned = report
 
     def count(self, part: Track) -> None:
         self._status_counts += np.bincount(part.status_codes, minlength=len(Status))
@@ -57,21 +65,25 @@ class TrackSummary:
     def lines(self, output: Path) -> Iterator[str]:
         report, times, rows = self._tracker.report(), self._ranges.times, self._status_counts.sum()
         nodes = f"{len(self._placed):,} node{'s' * (len(self._placed) != 1)}"
-        yield f"Wrote {output}: {rows:,} positions of {nodes} over {times[-1] - times[0]:,.1f} s."
+        seconds = sum(times[stretch.stop - 1] - times[stretch.start] for stretch in self._stretches)
+        gaps = f", in {len(self._stretches):,} stretches" * (len(self._stretches) > 1)
+        yield f"Wrote {output}: {rows:,} positions of {nodes} over {seconds:,.1f} s{gaps}."
         shares = {status.name.lower(): self._status_counts[status] / rows for status in _SHOWN_STATUS}
         yield _line("Status", ", ".join(f"{share:.1%} {name}" for name, share in shares.items() if share))
         rejected = f"{sum(report.rejected.values()):,} rejected ({_counts(report.rejected)})"
         yield _line("Ranges", f"{report.accepted:,} accepted, {rejected if report.rejected else 'none rejected'}")
         if missed := sorted(set(self._ranges.ids) - self._placed - set(self._tracker.site.beacon_ids)):
             yield _line("Never placed", _shortened(missed))
-        if report.calibration:
-            yield from _learned(report.calibration)
-        if report.beacon_residuals:
-            yield _line("Beacon residuals", _largest(report.beacon_residuals, "+.3f", "m"))
+        if self._learned.calibration:
+            yield from _calibration(self._learned.calibration)
+        if self._learned.beacon_residuals:
+            yield _line("Beacon residuals", _largest(self._learned.beacon_residuals, "+.3f", "m"))
         if not self._tracker.site.beacon_ids:
             yield "With no beacons, the positions show the network's shape in a frame of its own."
         if self._unheard:
             yield f"Warning: the nodes file names ids that are not in the ranges: {_shortened(self._unheard)}"
+        for fault in islice(stamp_faults(self._ranges, self._stretches, set(self._tracker.site.beacon_ids)), _LISTED):
+            yield f"Warning: {fault}"
         for finding in report.findings:
             yield f"Warning: {finding.message}"
         lasting = {(finding.kind, finding.subjects) for finding in report.findings}
@@ -82,7 +94,7 @@ class TrackSummary:
             yield f"{len(passed) - _LISTED} more warnings passed before the end."
 
 
-def _learned(values: Calibration) -> Iterator[str]:
+def _calibration(values: Calibration) -> Iterator[str]:
     yield _line("Range noise", f"{values.range_noise:.3f} m, and {values.range_noise_growth:.2%} of the range")
     yield _line("Range bias", f"offset {values.range_offset:+.3f} m, scale {values.range_scale:.4f}")
     if values.antenna_delays:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 
 from mdskf_ros.core.errors import InputError
@@ -32,7 +32,7 @@ def find_header(path: Path | str, lines: Iterable[str], required: Sequence[str],
     """The first line that names every `required` column. Whatever is above it is a title."""
     nearest, cause = 1, f"no header in the first {MAX_TITLE_LINES} lines"
     fewest = len(required)
-    for (number, line), separator in product(enumerate(islice(lines, MAX_TITLE_LINES), 1), _SEPARATORS):
+    for (number, line), separator in product(enumerate(lines, 1), _SEPARATORS):
         cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
         headings = [_heading(cell) for cell in cells]
         missing = [name for name in required if name not in dict(headings)]

@@ -22,6 +22,8 @@ def check_output(path: Path | str, inputs: Inputs = ()) -> None:
     target = Path(path).resolve()
     if target.is_dir():
         raise InputError(f"{path} is a folder: name a file to write")
+    if blocking := [parent for parent in target.parents if parent.is_file()]:
+        raise InputError(f"cannot write {path}: {blocking[0]} is a file, not a folder")
     if not target.is_file():
         return
     for source in map(Path, filter(None, inputs)):

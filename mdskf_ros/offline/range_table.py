@@ -133,7 +133,15 @@ def read_ranges(path: Path | str) -> RangeTable:
     extras = {field: column for field, column in extras.items() if not np.isnan(column).all()}
     if "nlos" in extras:
         table.require(np.isin(np.nan_to_num(extras["nlos"]), (0, 1)), "nlos must be 0, 1 or empty")
-    return RangeTable(ids, times, sources, targets, distances, **extras)
+    return _in_link_order(RangeTable(ids, times, sources, targets, distances, **extras))
+
+
+def _in_link_order(table: RangeTable) -> RangeTable:
+    """Each time's rows sorted by their links, so that the order of a file's rows can change no result."""
+    size = len(table.ids)
+    keys = ((np.diff(table.times, prepend=-np.inf) > 0).cumsum() * size + table.sources) * size + table.targets
+    order = keys.argsort(kind="stable")
+    return table.select(order if np.diff(keys[order]).all() else np.lexsort((table.distances, keys)))
 
 
 def open_ranges(path: Path | str, driver: str | None = None) -> RangeTable:

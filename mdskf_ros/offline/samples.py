@@ -103,7 +103,7 @@ def take_samples(
 
 
 def _first_scored(times: Floats, warm_up: float | None) -> int:
-    if warm_up is not None and times[0] + warm_up > times[-1]:
+    if warm_up is not None and not times[0] + warm_up <= times[-1]:
         raise InputError(f"a warm-up of {warm_up:g} s leaves nothing of a run of {times[-1] - times[0]:g} s")
     start = min(times[0] + (WARM_UP_SECONDS if warm_up is None else warm_up), times[-1])
     return max(int(times.searchsorted(start)), int(len(times) * WARM_UP_SHARE) if warm_up is None else 0)

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import io
-import json
 import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.errors import InputError
 from mdskf_ros.core.limits import MAX_NODES, check_id
-from mdskf_ros.offline.header import MAX_TITLE_LINES, Header, find_header
+from mdskf_ros.offline.csv_file import NO_VALUE, TEXT_COLUMNS, read_cells
 
-_TEXT_COLUMNS = ("id", "source", "target", "status")
-_NO_VALUE = ["", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 _LABELS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
 
@@ -28,14 +23,23 @@ class Table:
 
     def __init__(self, path: Path | str, required: Sequence[str], optional: Sequence[str] = ()) -> None:
         self.path = path
-        header, cells = _read_cells(path, required, optional)
-        filled = cells.notna().to_numpy()
+        header, cells = read_cells(path, required, optional)
         self.lines: Indices = np.arange(1, len(cells) + 1)
         advice = ": is a decimal comma splitting a number?" * (header.separator == ",")
-        self.require(~filled[:, -1], f"more cells than the header has names{advice}")
-        used = filled.any(axis=1)
+        self.require(cells[header.width].isna().to_numpy(), f"more cells than the header has names{advice}")
+        # A column of ids is held as indices into its distinct texts, with -1 for an empty cell.
+        self._distinct: dict[str, list[str]] = {}
+        columns, used = {}, np.zeros(len(cells), bool)
+        for name, place in header.places.items():
+            if name in TEXT_COLUMNS:
+                columns[name], distinct = cells[place].factorize()
+                self._distinct[name] = [text.strip() for text in distinct]
+                used |= columns[name] >= 0
+            else:
+                columns[name] = cells[place].to_numpy()
+                used |= cells[place].notna().to_numpy()
         self.lines = self.lines[used]
-        self._columns = {name: cells[place].to_numpy()[used] for name, place in header.places.items()}
+        self._columns = {name: column[used] for name, column in columns.items()}
         self._check_decimal_marks(header.separator)
 
     def __len__(self) -> int:
@@ -66,18 +70,13 @@ class Table:
 
     def labels(self, *names: str) -> tuple[tuple[str, ...], list[Indices]]:
         """The distinct texts of these columns, sorted and fit to be ids, and each column as indices into them."""
-        import pandas as pd
-
-        columns = []
         for name in names:
-            codes, distinct = pd.factorize(self._columns[name])
-            self.require(codes >= 0, f"{name} is empty")
-            columns.append(([text.strip() for text in distinct], codes))
-        every = {text for texts, _ in columns for text in texts}
+            self.require(self._columns[name] >= 0, f"{name} is empty")
+        every = {text for name in names for text in self._distinct[name]}
         if len(every) > MAX_NODES:
             raise InputError(f"{self.path}: {len(every)} different ids; the limit is {MAX_NODES} nodes")
         index = {text: place for place, text in enumerate(sorted(every))}
-        indices = [np.array([index[text] for text in texts], np.intp)[codes] for texts, codes in columns]
+        indices = [np.array([index[t] for t in self._distinct[name]], np.intp)[self._columns[name]] for name in names]
         seen: dict[str, str] = {}
         for text, place in index.items():
             try:
@@ -91,7 +90,7 @@ class Table:
         texts = list(map(str, self._columns[name]))
         # Python would read 1_0 as ten.
         plain = "\0".join(texts).replace(",", ".").replace("−", "-").replace("_", "?").split("\0")
-        words = dict.fromkeys(map(str.lower, _NO_VALUE), "nan") | (_LABELS if name == "nlos" else {})
+        words = dict.fromkeys(map(str.lower, NO_VALUE), "nan") | (_LABELS if name == "nlos" else {})
         values = np.empty(len(texts))
         for row in range(len(texts)):
             try:
@@ -104,7 +103,7 @@ class Table:
 
     def _check_decimal_marks(self, separator: str) -> None:
         """Refuse numbers whose comma or point could be a thousands mark."""
-        numeric = {name: column for name, column in self._columns.items() if name not in _TEXT_COLUMNS}
+        numeric = {name: column for name, column in self._columns.items() if name not in TEXT_COLUMNS}
         texts = {name: list(map(str, column)) for name, column in numeric.items() if column.dtype != float}
         joined = {name: " ".join(column) for name, column in texts.items()}
         commas = [name for name, text in joined.items() if "," in text]
@@ -125,39 +124,6 @@ def _could_be_thousands(fractional: Floats) -> bool:
     """Whether a column's numbers with a point all look like 1.234."""
     sizes = np.abs(fractional)
     return bool(len(sizes) and ((sizes >= 1) & (sizes < 1000) & (sizes.round(3) == sizes)).all())
-
-
-def _read_cells(path: Path | str, required: Sequence[str], optional: Sequence[str]) -> tuple[Header, Any]:
-    """A row for each line of the file, holding our columns and, last, whatever stands beyond the header's."""
-    import pandas as pd
-
-    with open(path, "rb") as file:
-        text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace").read()
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line}: a zero byte, so the file is damaged or is not CSV: save it as CSV")
-    header = find_header(path, text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], required, optional)
-    # Empty rows stand in for the title and the header, which keeps the line numbers and fixes the width.
-    text = (header.separator * header.width + "\n") * header.line + (text + "\n").split("\n", header.line)[-1]
-    ids = [place for name, place in header.places.items() if name in _TEXT_COLUMNS]
-    places = [*header.places.values(), header.width]
-    try:
-        return header, pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=header.separator,
-            header=None,
-            usecols=places,
-            dtype=dict.fromkeys(ids, object),
-            na_values={place: [""] if place in ids else _NO_VALUE for place in places},
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except pd.errors.ParserError as error:
-        if found := re.search(r"inside string starting at row (\d+)", str(error)):
-            raise InputError(f"{path}, line {int(found[1]) + 1}: a quotation mark is never closed") from None
-        raise InputError(f"{path} cannot be read as CSV: {str(error).strip()}") from None
 
 
 def _check_label(text: str, seen: dict[str, str]) -> None:

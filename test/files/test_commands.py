@@ -84,6 +84,42 @@ def test_the_summary_tells_of_rejected_ranges_learned_values_and_unheard_ids():
         assert text in summary
 
 
+def rewrite_ranges(change):
+    header, *rows = Path("room/ranges.csv").read_text().splitlines()
+    cells = change([row.split(",") for row in rows])
+    Path("room/ranges.csv").write_text("\n".join([header, *(",".join(map(str, row)) for row in cells)]))
+
+
+def test_the_order_of_rows_changes_nothing():
+    rewrite_ranges(lambda rows: [*rows, [1.0, "r1", "A", 5], [1.0, "r1", "A", 6]])
+    run(TRACK + " --method ekf")
+    first = Path("track.csv").read_text()
+    rewrite_ranges(np.random.default_rng(0).permutation)
+    run(TRACK + " --method ekf")
+    assert Path("track.csv").read_text() == first
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        (lambda rows: [*rows, [4e9, "r1", "A", 5]], "a range from 'r1' is stamped 4,000,000,000 s after"),
+        (lambda rows: [[float(t) - 7200 * (a == "r2"), a, *more] for t, a, *more in rows], "from 'r2' are stamped 7,2"),
+        (lambda rows: [[float(t) + 3600 * (float(t) > 5), *more] for t, *more in rows], None),
+    ],
+)
+def test_wrong_stamps_are_named_but_a_pause_is_not(change, warning):
+    rewrite_ranges(change)
+    summary = run(TRACK + " --method mds")
+    assert "in 2 stretches" in summary and "residuals: A" in summary and ", D " in summary
+    assert warning in summary if warning else "clock" not in summary
+
+
+def test_millimetres_are_named_and_give_no_track():
+    rewrite_ranges(lambda rows: [[*link, float(distance) * 1000] for *link, distance in rows])
+    assert "millimetres" in run(TRACK, code=1)
+    assert not Path("track.csv").exists()
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -97,6 +133,8 @@ def test_the_summary_tells_of_rejected_ranges_learned_values_and_unheard_ids():
         (TRACK + " --method ekff", "did you mean 'ekf'"),
         ("evaluate room/truth.csv --truth room/truth.csv --plot plot.doc", "must end in"),
         ("evaluate room/truth.csv --truth room/truth.csv --warm-up 99", "leaves nothing"),
+        ("evaluate room/truth.csv --truth room/truth.csv --warm-up nan", "leaves nothing"),
+        ("track room/ranges.csv -o track.csv/new.csv", "is a file, not a folder"),
         ("simulate room -o real", "not from a simulation"),
         ("simulate room/simulated.yaml -o room", "would overwrite the input"),
         ("simulate room -o new --set radio.nois=1", "did you mean 'noise'"),
