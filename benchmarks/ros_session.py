@@ -1,5 +1,6 @@
 """Real node processes for the ROS benchmarks, and a node of the benchmark's own to talk to them."""
 
+import math
 import os
 import subprocess
 import sys
@@ -27,6 +28,7 @@ class Session:
 
     def __init__(self, stack: ExitStack) -> None:
         self._stack = stack
+        self._processes: list[subprocess.Popen] = []
         self.folder = Path(stack.enter_context(TemporaryDirectory()))
         context = rclpy.Context()
         context.init(args=[])
@@ -47,7 +49,13 @@ class Session:
             command += ["-r", rule]
         process = self._stack.enter_context(subprocess.Popen(command))
         self._stack.callback(process.terminate)
+        self._processes.append(process)
         return process
+
+    def play(self, **parameters: Any) -> None:
+        """Run range_simulator to its end. It begins once the tracker and this node both listen to its ranges."""
+        simulator = self.start("range_simulator", subscribers=2, **parameters)
+        self.wait_until(lambda: simulator.poll() is not None, "the simulator to end", math.inf)
 
     def listen(self, message_type: type, topic: str, keep: Callable[[Any], Any] | None = None, **options: Any) -> list:
         """A list that fills with the topic's messages, or with what `keep` makes of them."""
@@ -71,6 +79,8 @@ class Session:
     def wait_until(self, condition: Callable[[], Any], what: str, timeout: float = _PATIENCE) -> None:
         deadline = monotonic() + timeout
         while not condition():
+            if failed := [process.args for process in self._processes if (process.poll() or 0) > 0]:
+                raise ChildProcessError(f"{failed[0]} failed before {what}")
             if monotonic() > deadline:
                 raise TimeoutError(f"waited {timeout:g} s for {what}")
             self._executor.spin_once(timeout_sec=0.02)

@@ -83,7 +83,7 @@ class StampCorrector:
         if len(self._sources) >= _MAX_SOURCES:
             self._sources.clear()
         # Among ranges that are on time, a stranger that is a few seconds behind may be just late.
-        if self._newest > -math.inf and _LATE < arrival - stamp < _LEAP:
+        if self._newest > -math.inf and _LATE < self._present(arrival) - stamp < _LEAP:
             offset = self._known_offset(stamp, arrival) or 0.0
         else:
             offset = self._fit(stamp, arrival) if stamp else 0.0
@@ -91,6 +91,8 @@ class StampCorrector:
         return state
 
     def _judge(self, state: _Source, stamp: float, arrival: float) -> float:
+        if 0 < state.offset < 2 * _EARLY and -_LATE <= stamp - arrival <= _EARLY:
+            state.offset = 0.0  # All that is left of a first message that had waited in a queue.
         error = stamp + state.offset - arrival
         follows = -_LATE <= error - self.lead <= (_LEAP if self.lead > _STEP else _STEP)
         if -_LATE <= error <= _EARLY and error - self.lead >= -_STEP:

@@ -73,7 +73,7 @@ def test_a_burst_after_a_network_outage_keeps_its_stamps():
 
 @pytest.mark.parametrize("step", [-7200, -10, -1, 1, 10, 7200])
 def test_a_clock_that_steps_is_followed_within_seconds(step):
-    times = corrected(ARRIVALS + step * (ARRIVALS >= ARRIVALS[50]))
+    times = corrected(ARRIVALS + step * (np.arange(len(ARRIVALS)) >= 50))
     settled = 60 if abs(step) > 1 else 80
     np.testing.assert_allclose(times[settled:], ARRIVALS[settled:], rtol=0, atol=0.26)
     np.testing.assert_allclose(np.diff(times[settled:]), 0.1, atol=1e-6)
@@ -116,3 +116,20 @@ def test_sources_that_share_a_wrong_clock_keep_their_order():
     corrector = StampCorrector()
     first = corrector.correct("a", 100.0, EPOCH)
     assert corrector.correct("b", 100.01, EPOCH + 0.2) - first == pytest.approx(0.01, abs=1e-6)
+
+
+@pytest.mark.parametrize("wait", [0.8, 1.2, 3.0, 10.0])
+def test_first_messages_that_waited_for_a_busy_receiver_leave_no_offset(wait):
+    corrector = StampCorrector()
+    times = corrected(ARRIVALS[:150], np.maximum(ARRIVALS[:150], EPOCH + wait), corrector)
+    later = EPOCH + 15 + np.arange(400) / 10
+    assert (np.diff(times) > -0.5).all()
+    assert (corrected(later, later, corrector)[-50:] == later[-50:]).all()
+    assert corrector.notes() == []
+
+
+def test_a_source_that_joins_a_fast_replay_from_a_queue_keeps_its_stamps():
+    corrector, elapsed = StampCorrector(), np.arange(200) / 10
+    corrected(EPOCH + elapsed, EPOCH + elapsed / 5, corrector)
+    queued = EPOCH + elapsed[-20:]
+    assert (corrected(queued, np.full(20, EPOCH + 4), corrector, "odometry") == queued).all()

@@ -70,6 +70,11 @@ class Belief:
         mean[part], joint[part, part] = pair(value), covariance
         return Belief(self.at, mean, joint, self.drift)
 
+    def widened(self, angle: float) -> Belief:
+        """With the heading less sure, by this standard deviation."""
+        across = pair(1j * angle * self.rotor)
+        return self.replaced(ROTOR, self.rotor, self.covariance[ROTOR, ROTOR] + np.outer(across, across))
+
     def moved(self, to: Waypoint) -> Belief:
         """After the odometry's step from `at` to `to`."""
         step, turn, seconds = to.antenna - self.at.antenna, to.yaw - self.at.yaw, abs(to.time - self.at.time)

@@ -25,6 +25,8 @@ _FIX_INTERVAL, _MAX_LATENESS = 0.04, 1.0
 _GATE, _PATIENCE = 16.0, 1.0
 # Metres. A robot that turns up this far from where it should be was carried, and may face any way.
 _CARRIED = 1.0
+# What slipping wheels add to the heading's standard deviation, each time that they are overruled.
+_SLIP = math.radians(5)
 _UNPLACED = 1e4 * np.eye(2)
 
 
@@ -67,7 +69,7 @@ class OdometryFusion:
         self._has_heading = False
         self._has_scale = False
         self._given: tuple[complex, float, Floats] | None = None
-        self._doubted_since: float | None = None
+        self._doubted: tuple[_Fix, Waypoint] | None = None
 
     @property
     def newest(self) -> Waypoint | None:
@@ -141,24 +143,28 @@ class OdometryFusion:
             before, self._placed = before.replaced(ANTENNA, fix.antenna, _UNPLACED), True
         belief, distance = before.corrected(fix.antenna, fix.covariance)
         if distance < _GATE:
-            self._doubted_since = None
-        elif self._doubted_since is None or fix.time - self._doubted_since < _PATIENCE:
-            belief, self._doubted_since = before, fix.time if self._doubted_since is None else self._doubted_since
+            self._doubted = None
+        elif self._doubted is None or fix.time - self._doubted[0].time < _PATIENCE:
+            belief, self._doubted = before, self._doubted or (fix, at)
         else:
-            belief = self._relocated(before, fix)
+            belief = self._relocated(before, fix, *self._doubted)
         if belief.heading_variance > _HEADING_LOST**2:
             self._has_heading = self._has_scale = False
         elif not self._has_scale and belief.heading_variance < _HEADING_FOUND**2 and 0.7 < abs(belief.rotor) < 1.4:
             belief, self._has_heading, self._has_scale = belief.with_true_scale(), True, True
         self._belief = belief
 
-    def _relocated(self, belief: Belief, fix: _Fix) -> Belief:
-        self.relocations, self.relocated = self.relocations + 1, fix.time
-        self._doubted_since, self._has_scale = None, False
+    def _relocated(self, belief: Belief, fix: _Fix, first_doubted: _Fix, then: Waypoint) -> Belief:
+        self.relocations, self.relocated, self._doubted = self.relocations + 1, fix.time, None
+        moved, counted = abs(fix.antenna - first_doubted.antenna), abs(belief.at.antenna - then.antenna)
+        if self._has_scale and counted > 1.5 * moved:
+            # The wheels spin while the robot is stuck, which no heading would explain.
+            return belief.replaced(ANTENNA, fix.antenna, _UNPLACED).widened(_SLIP).corrected(*fix[1:])[0]
+        self._has_scale = False
         fresh = Belief.start(belief.at, fix.antenna, _UNPLACED, self.drift)
         self._has_heading &= abs(fix.antenna - belief.antenna) < _CARRIED + 3 * _radius(belief, fix)
         if self._has_heading:
-            # Slipping wheels or a wrong heading: keep the robot driving, and let its motion decide.
+            # A push or a wrong heading: keep the robot driving, and let its motion decide.
             fresh = fresh.replaced(ROTOR, belief.rotor / abs(belief.rotor), (_HEADING_LOST * 0.8) ** 2 * np.eye(2))
         return fresh.corrected(fix.antenna, fix.covariance)[0]
 

@@ -14,6 +14,8 @@ from mdskf_ros.core.limits import MAX_COORDINATE
 # A step beyond (allowance + rate × seconds) is the odometry being reset, not the robot moving.
 _JUMP_METRES, _FASTEST = 0.3, 20.0
 _JUMP_RADIANS, _FASTEST_TURN = 0.3, 10.0
+# So is a step to the very origin from further off than this, however long it took: a restarted driver counts from 0.
+_AT_ORIGIN, _OFF_ORIGIN = 0.02, 0.3
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Path:
     def jumps_to(self, new: Waypoint) -> bool:
         last = self.waypoints[-1]
         seconds = new.time - last.time
+        if _from_origin(new) < _AT_ORIGIN and _from_origin(last) > _OFF_ORIGIN:
+            return True
         too_far = abs(new.base - last.base) > _JUMP_METRES + _FASTEST * seconds
         return too_far or abs(new.yaw - last.yaw) > _JUMP_RADIANS + _FASTEST_TURN * seconds
 
@@ -85,6 +89,10 @@ class Path:
 
     def forget_before(self, time: float) -> None:
         del self.waypoints[: max(bisect_left(self.waypoints, (time,)) - 1, 0)]
+
+
+def _from_origin(waypoint: Waypoint) -> float:
+    return abs(waypoint.base) + abs(math.remainder(waypoint.yaw, math.tau))
 
 
 def _rotate(quaternion: Sequence[float], vector: Sequence[float]) -> tuple[float, float, float]:
