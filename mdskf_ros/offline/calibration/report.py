@@ -39,9 +39,11 @@ def warnings(learned: Learned) -> list[str]:
             f"too few data: the ranges are worth {learned.independent:.0f} independent ones, and a sound model needs "
             f"{ENOUGH_INDEPENDENT}. Repeats at one spot add little: record at more places."
         ]
-    if learned.independent * learned.nlos_share < _FEWEST_IN_A_CLASS:
-        return ["too few data on blocked links: the NLOS table is mostly the built-in shape."]
-    return []
+    return [
+        f"too few data on {name} links: that table is mostly the built-in shape."
+        for name, share in (("LOS", 1 - learned.nlos_share), ("NLOS", learned.nlos_share))
+        if learned.independent * share < _FEWEST_IN_A_CLASS
+    ]
 
 
 def draw(learned: Learned) -> Any:

@@ -42,7 +42,7 @@ class Lattice:
     def within(self, k: int, blocks: Indices, stride: int) -> Indices:
         """Those of the sorted `blocks` on axis k that the limits allow, or else the nearest that they do."""
         low, high, size = self.low[k], self.high[k], self.cell * stride
-        if high - low == math.inf and low == -high:
+        if low <= blocks[0] * size and (blocks[-1] + 1) * size <= high:
             return blocks
         first = blocks[0] if low == -math.inf else math.floor(low / size)
         last = blocks[-1] if high == math.inf else math.ceil(high / size) - 1

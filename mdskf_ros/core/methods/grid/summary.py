@@ -12,6 +12,7 @@ from mdskf_ros.core.report import Density
 
 MAX_CELLS = 25_000_000
 _VALLEY = 0.01  # Modes are apart if the density between them falls below this share of the peak.
+_SADDLE = 0.3
 _RIVAL_SHARE = 0.02
 _SWITCH_ODDS = 5.0
 
@@ -64,7 +65,14 @@ def _from_above(belief: Belief) -> Floats:
 
 
 def _modes(mass: Floats) -> tuple[Indices, int]:
-    return ndimage.label(mass > _VALLEY * mass.max(), np.ones((3,) * mass.ndim))
+    peak, neighbours = mass.max(), np.ones((3,) * mass.ndim)
+    labels, count = ndimage.label(mass > _VALLEY * peak, neighbours)
+    middle = tuple(round(float((places * mass).sum() / mass.sum())) for places in np.indices(mass.shape, sparse=True))
+    if count == 1 and mass[middle] < _SADDLE * peak:
+        # A blocked link's long tail can join two peaks by a ridge, and their mean is then neither.
+        tops, count = ndimage.label(mass > _SADDLE * peak, neighbours)
+        labels *= tops[tuple(ndimage.distance_transform_edt(tops == 0, return_distances=False, return_indices=True))]
+    return labels, count
 
 
 def _nearest(labels: Indices, centres: list[Floats], point: Floats) -> int:
