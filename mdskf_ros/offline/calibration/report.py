@@ -10,6 +10,7 @@ from mdskf_ros.offline.calibration.learn import ENOUGH_INDEPENDENT, Learned
 from mdskf_ros.offline.figures import new_figure
 
 _FEWEST_IN_A_CLASS = 5
+_POOREST = 0.2  # Of the distance.
 _BINS = 8
 _NAMES = {"range": "range (m)", "rss": "RSS (dBm)", "first_path": "first-path power (dBm)"}
 
@@ -34,6 +35,9 @@ def summary(learned: Learned, used: int, total: int) -> list[str]:
 
 
 def warnings(learned: Learned) -> list[str]:
+    distances, los = learned.samples.distances, learned.model.los
+    if los.core_width * los.stretch(np.median(distances)) > _POOREST * np.median(distances):
+        return ["even clear ranges hardly follow the true distances: check the truth's frame, units and clock."]
     if learned.independent < ENOUGH_INDEPENDENT:
         return [
             f"too few data: the ranges are worth {learned.independent:.0f} independent ones, and a sound model needs "

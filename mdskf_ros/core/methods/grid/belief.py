@@ -13,7 +13,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import ive
 
-from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.methods.grid.evidence import Evidence
 
 FIRST_BLOCKS = 4_096
@@ -150,11 +150,11 @@ def _weigh(
         return Belief(lattice, axes, stride, mass / mass.sum()), prior
 
 
-def _occupied(likely: np.ndarray) -> list[Indices]:
+def _occupied(likely: Mask) -> list[Indices]:
     """On each axis, the places that hold a likely block, and their neighbours, which keep modes apart."""
     kept = []
     for k in range(likely.ndim):
-        some = likely.any(axis=tuple(other for other in range(likely.ndim) if other != k))
+        some: Mask = np.asarray(likely.any(axis=tuple(other for other in range(likely.ndim) if other != k)))
         near = some.copy()
         near[1:] |= some[:-1]
         near[:-1] |= some[1:]

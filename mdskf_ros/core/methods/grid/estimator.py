@@ -60,7 +60,7 @@ class Estimator(NodeByNode):
 
     def density(self, slot: int) -> Density | None:
         track = self._tracks.get(self.roster.ids[slot])
-        return track and density(track.belief)
+        return None if track is None else density(track.belief)
 
     def _recent(self, slot: int, time: float) -> tuple[Indices, Indices]:
         """The rows of a node's links that are not yet given up, and the slots at their other ends."""

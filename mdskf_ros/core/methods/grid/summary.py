@@ -67,7 +67,7 @@ def _from_above(belief: Belief) -> Floats:
 def _modes(mass: Floats) -> tuple[Indices, int]:
     peak, neighbours = mass.max(), np.ones((3,) * mass.ndim)
     labels, count = ndimage.label(mass > _VALLEY * peak, neighbours)
-    middle = tuple(round(float((places * mass).sum() / mass.sum())) for places in np.indices(mass.shape, sparse=True))
+    middle = tuple(round(float((axis * mass).sum() / mass.sum())) for axis in np.ix_(*map(np.arange, mass.shape)))
     if count == 1 and mass[middle] < _SADDLE * peak:
         # A blocked link's long tail can join two peaks by a ridge, and their mean is then neither.
         tops, count = ndimage.label(mass > _SADDLE * peak, neighbours)
