@@ -115,7 +115,7 @@ def site_rows(folder: Path, ranges: int) -> Iterator[Row]:
 
 
 def bag_rows(folder: Path, method: str, ranges: int) -> Iterator[Row]:
-    """Eight standing radios, with every link in each of our messages, or one in each of a driver's."""
+    """Eight standing radios and no beacons, with every link in each of our messages, or one in each of a driver's."""
     from benchmarks.bags import RANGE, RANGE_LIST, write_bag
 
     for kind, links, size, flags in (

@@ -6,6 +6,8 @@ import argparse
 import multiprocessing
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
+from time import process_time
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from benchmarks.literal import LiteralFilter
 from benchmarks.markdown import Row, cell, print_machine, print_table, verdict
 from benchmarks.race import Figures, Runner, one_thread, our_runner, race, resident_megabytes
 from benchmarks.workloads import NOISE, WORKLOADS, Workload
-from mdskf_ros.core import Ranges, Tracker, TrackerConfig
+from mdskf_ros.core import InputError, Ranges, Tracker, TrackerConfig
 from mdskf_ros.core.arrays import Floats
 from mdskf_ros.core.config import METHODS
 from mdskf_ros.sim import Frame, Simulator, load_scenario
@@ -25,8 +27,9 @@ MAX_TAIL = 5
 COLD_START_UPDATES = 50
 MAX_MEGABYTES = 1000
 TAG_COUNTS = (10, 200, 2000)
-ROWS = (*WORKLOADS, "gram_kf", "tags")
+ROWS = (*WORKLOADS, "gram_kf", "tags", "methods")
 
+_PATIENCE = 4.0  # Processor seconds for one method on one workload.
 _NO_FIGURES = Figures(np.nan, np.nan, np.nan)
 
 
@@ -116,6 +119,23 @@ def tag_rows(args: argparse.Namespace) -> Iterator[Row]:
         yield [f"{tags:,}", alone.milliseconds, growth, alone.tail, reading.milliseconds]
 
 
+def method_rows(args: argparse.Namespace) -> Iterator[Row]:
+    """Every method's time an update, over the second half of a short run."""
+    for workload in (WORKLOADS[row] for row in ("single", "20", "100", "1000")):
+        simulator = workload.simulator(args.seed)
+        frames = list(simulator.frames(args.seconds or 2 * START_UP))
+        yield [workload.title, *(_update_time(simulator, frames, method) for method in METHODS)]
+
+
+def _update_time(simulator: Simulator, frames: Sequence[Frame], method: str) -> object:
+    try:
+        runner, deadline = our_runner(simulator, TrackerConfig(method=method)), process_time() + _PATIENCE
+        runner.run(takewhile(lambda _: process_time() < deadline, frames), scored=False)
+    except InputError:
+        return "refused"
+    return runner.figures(len(runner.seconds) // 2).milliseconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, help="only these rows")
@@ -129,7 +149,7 @@ def main() -> None:
     print_machine()
 
     cold_starts: list[Row] = []
-    if set(args.rows) != {"tags"}:
+    if set(args.rows) - {"tags", "methods"}:
         ours = ["workload", "ms", "error (m)", "p99 / median"]
         print_table([*ours, "peer", "its ms", "its error (m)", "speed-up", "target"], update_rows(args, cold_starts))
     if cold_starts:
@@ -138,6 +158,8 @@ def main() -> None:
     if "tags" in args.rows:
         header = ["tags", "ms", f"against {args.tags[0]} tags", "p99 / median", "ms with all positions read"]
         print_table(header, tag_rows(args))
+    if "methods" in args.rows:
+        print_table(["ms an update", *(f"`{method}`" for method in METHODS)], method_rows(args))
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ class SnapshotMethod(Method):
         return Snapshot.since(links.time - self.config.link_window, self.roster, self.site.beacons)
 
     def register(self, snapshot: Snapshot, shape: Floats) -> Floats:
-        """The centred map `shape` (n, d) in the site's frame. What the beacons leave open stays as it was, or as hinted."""
+        """The centred map `shape` (n, d) in the site's frame. Last positions, or hints, settle what beacons do not."""
         count = len(snapshot.beacons)
         targets = np.concatenate((snapshot.beacons, self._fixes["position"][snapshot.nodes]))
         for place in np.flatnonzero(np.isnan(targets[:, 0])):
