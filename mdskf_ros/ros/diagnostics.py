@@ -37,7 +37,7 @@ class Diagnostics:
         self._name = node.get_fully_qualified_name().lstrip("/")
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._started = self._checked = self._heard = monotonic()
-        self._load, self._counts = replace(intake.load), (0, 0)
+        self._load, self._report = replace(intake.load), Report(0, {})
         self._logged: set[Any] = set()
         self._faults: dict[Any, str] = {}
         node.create_timer(1.0, self._publish, clock=STEADY)
@@ -57,8 +57,8 @@ class Diagnostics:
     def _input(self, report: Report) -> DiagnosticStatus:
         before, load, now = self._load, self._intake.load, monotonic()
         seconds, updates = now - self._checked, load.updates - before.updates
-        counts = report.accepted, sum(report.rejected.values())
-        accepted, rejected = (max(new - old, 0) for new, old in zip(counts, self._counts, strict=True))
+        accepted = max(report.accepted - self._report.accepted, 0)
+        reasons = [reason for reason, count in report.rejected.items() if count > self._report.rejected.get(reason, 0)]
         values = {
             "messages a second": (load.messages - before.messages) / seconds,
             "ranges a second": accepted / seconds,
@@ -80,12 +80,12 @@ class Diagnostics:
             causes = "; ".join(subscription.why_silent() for subscription in self._silent_subscriptions())
             faults.insert(0, f"no ranges for {now - self._heard:.0f} s: {causes}")
             self._faults["silence"] = faults[0]
-        if rejected and not accepted:
-            faults.append(f"every range is rejected ({', '.join(report.rejected)})")
+        if reasons and not accepted:
+            faults.append(f"every range is rejected ({', '.join(reasons)})")
         if load.merged > before.merged:
             faults.append("overloaded: waiting messages are merged into one update")
         refusals = self._intake.refusals.recent()
-        self._load, self._counts, self._checked, load.longest = replace(load), counts, now, 0.0
+        self._load, self._report, self._checked, load.longest = replace(load), report, now, 0.0
         failed = silent or bool(refusals and not updates)
         return self._status("input", refusals + faults, "receiving ranges", values, failed)
 

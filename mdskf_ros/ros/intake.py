@@ -22,6 +22,7 @@ from mdskf_ros.ros.timeline import Timeline
 _BUDGET = 0.03
 # A merged update keeps the newest messages that hold this many links.
 _MERGED_LINKS = 100_000
+_LARGEST_OFFSET = 3600.0
 
 
 @dataclass
@@ -85,14 +86,14 @@ class Intake:
             self._update([timed], more)
 
     def _timed(self, ranges: Ranges, stamp: Time, arrival: float) -> _Timed:
-        """The message's newest link is what should be about as old as its arrival."""
-        offsets = ranges.time_offsets
-        latest = 0.0 if offsets is None else float(offsets.max(where=np.isfinite(offsets), initial=-np.inf))
-        latest = latest if latest > -np.inf else 0.0
-        claimed = ranges.time and ranges.time + latest
-        time = self._timeline.correct(_source(ranges), claimed, arrival)
-        if time != claimed:
-            ranges.time = time - latest
+        """Restamped with the time of the newest link, which is what should be about as old as its arrival."""
+        if (offsets := ranges.time_offsets) is not None:
+            finite = offsets[np.isfinite(offsets)]
+            latest = float(finite.max()) if len(finite) else 0.0
+            if abs(latest) > _LARGEST_OFFSET:
+                raise InputError(f"time_offsets are seconds from the stamp, but the newest is {latest:g}")
+            ranges.time, ranges.time_offsets = ranges.time and ranges.time + latest, offsets - latest
+        ranges.time = self._timeline.correct(_source(ranges), ranges.time, arrival)
         return _Timed(ranges, stamp)
 
     def _newest_sound(self, backlog: list[_Timed]) -> list[_Timed]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from rclpy.node import Node
 
 from mdskf_ros.core.stamps import StampCorrector
+from mdskf_ros.ros.conversions import LAST_STAMP
 
 # A smaller step back, such as NTP makes, only makes some ranges look late.
 _JUMP_BACK = 0.5
@@ -17,7 +18,7 @@ class Timeline:
     def __init__(self, node: Node, on_jump_back: Callable[[], None]) -> None:
         self._clock = node.get_clock()
         self._on_jump_back = on_jump_back
-        self._last_reading = 0.0
+        self._reached = 0.0
         self.restart()
 
     def restart(self) -> None:
@@ -25,10 +26,12 @@ class Timeline:
 
     def read_clock(self) -> float:
         """The ROS time, which is 0 while simulated time has not begun."""
-        before, self._last_reading = self._last_reading, self._clock.now().nanoseconds / 1e9
-        if self._last_reading < before - _JUMP_BACK:
-            self._on_jump_back()
-        return self._last_reading
+        reading = self._clock.now().nanoseconds / 1e9
+        if reading:
+            before, self._reached = self._reached, reading
+            if reading < before - _JUMP_BACK:
+                self._on_jump_back()
+        return reading
 
     def now(self) -> float:
         """The present as the ranges tell it."""
@@ -36,7 +39,12 @@ class Timeline:
         return self._corrector.now(clock)
 
     def correct(self, source: str, stamp: float, arrival: float) -> float:
-        return self._corrector.correct(source, stamp, arrival) if arrival else stamp
+        if arrival:
+            return self._corrector.correct(source, stamp, arrival)
+        # Until there is a clock, stamps stand in for it. If it then starts behind them, that is a jump back.
+        stamp = min(max(stamp, 0.0), LAST_STAMP)
+        self._reached = max(self._reached, stamp)
+        return stamp
 
     def notes(self) -> list[str]:
         """What is amiss with the clock or the stamps, one line each."""

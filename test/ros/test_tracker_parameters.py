@@ -137,6 +137,7 @@ def test_qos_overrides_hold_and_a_mismatch_is_named(ros, tmp_path):
 def test_a_looped_bag_restarts_the_tracker(ros, tmp_path):
     rig = Rig(ros, tmp_path, use_sim_time=True)
     rig.await_diagnosis("input", "nothing publishes /clock")
+    rig.track({"early": (2, 2)}, lambda: rig.send({"early": (2, 2)}, time.time()))
     clock = ros.publisher(Clock, "/clock")
 
     def player(nodes, start):
