@@ -58,7 +58,7 @@ def score(found: Survey, site: Site) -> Score:
     truth = np.array([site.truth[name][:2] for name in found.ids])
     motion = register(truth, found.positions[:, :2])
     misses = motion(truth) - found.positions[:, :2]
-    squares = np.einsum("ni,nij,nj->n", misses, np.linalg.inv(found.covariances[:, :2, :2]), misses)
+    squares = np.einsum("ni,nij,nj->n", misses, np.linalg.pinv(found.covariances[:, :2, :2]), misses)
     return Score(np.linalg.norm(misses, axis=1), squares < _CHI_SQUARE_95, bool(np.linalg.det(motion.rotation) < 0))
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from mdskf_ros.core import InputError
 from mdskf_ros.drivers.mapping import Driver, load_driver, presets
@@ -17,13 +17,16 @@ from mdskf_ros.offline.range_table import RangeTable
 
 _log = logging.getLogger(__name__)
 
+Watch: TypeAlias = Callable[[Iterable[Any], int], Iterable[Any]]
+"""Passes on a bag's messages, given their number, as a progress bar does."""
+
 
 def is_bag(path: Path) -> bool:
     """Whether the path names a ROS 1 bag, or a ROS 2 bag's folder or one of its files."""
     return path.is_dir() or path.suffix in (".bag", ".db3", ".mcap") or path.name == "metadata.yaml"
 
 
-def read_bag(path: Path, driver: str | None = None) -> RangeTable:
+def read_bag(path: Path, driver: str | None = None, watch: Watch | None = None) -> RangeTable:
     """Every range of our own messages, or of those that a preset or mapping file describes, each counted once.
 
     Times are on the clock of most stamps. A radio with no stamps or another clock is moved onto that one.
@@ -32,7 +35,9 @@ def read_bag(path: Path, driver: str | None = None) -> RangeTable:
     rows, failures, first_failure = BagRows(), 0, ""
     with _opened(path) as bag:
         readers = _readers(bag, mapping)
-        for connection, nanoseconds, data in bag.messages([one for one in bag.connections if id(one) in readers]):
+        connections = [one for one in bag.connections if id(one) in readers]
+        messages, count = bag.messages(connections), sum(one.msgcount for one in connections)
+        for connection, nanoseconds, data in watch(messages, count) if watch else messages:
             try:
                 rows.add(connection, _decoded(bag, data, connection.msgtype), readers[id(connection)], nanoseconds)
             except InputError as error:

@@ -21,6 +21,7 @@ _OFFSET_PRIOR = 10.0  # Times the first guess of the noise: half a metre on UWB.
 _DELAY_PRIOR = 0.5**0.5  # Times the noise: a link's two radios add as much error as its path does.
 _HEIGHT_PRIOR = 5.0  # m about the known heights. It matters only where ranges say nothing of a height.
 _NOISE_PRIOR_LINKS = 2.0  # The first guess of the noise counts as this many spare links.
+_DENSE_UNKNOWNS = 200
 
 
 @dataclass(frozen=True)
@@ -94,24 +95,24 @@ def jacobian(network: Network, positions: Floats) -> sparse.csr_matrix:
     return sparse.csr_matrix((slopes.ravel(), columns.ravel(), starts), shape=(len(a), size + count + 1))
 
 
-def normal_equations(network: Network, layout: Layout) -> tuple[sparse.spmatrix, Floats]:
-    """The information on the unknowns, in the order of `jacobian`, and the downhill slope of the cost."""
+def normal_equations(network: Network, layout: Layout) -> tuple[sparse.spmatrix, Floats, Floats]:
+    """The ranges' information on the unknowns, the priors' (a diagonal), and the downhill slope of the cost."""
     errors, spreads = residuals(network, layout), deviations(network, layout)
-    weights = network.shares * loss(errors / spreads)[1] / spreads**2
+    roots = np.sqrt(network.shares * loss(errors / spreads)[1]) / spreads
     slopes = jacobian(network, layout.positions)
-    weighted = slopes.T.multiply(weights).tocsr()
+    slopes.data *= np.repeat(roots, np.diff(slopes.indptr))
+    across = slopes.T
     prior_errors, prior_weights = _priors(network, layout)
-    return weighted @ slopes + sparse.diags(prior_weights), weighted @ errors + prior_weights * prior_errors
+    return across @ slopes, prior_weights, across @ (roots * errors) + prior_weights * prior_errors
 
 
 def refine(network: Network, layout: Layout, steps: int = 40, tolerance: float = 1e-4) -> Layout:
     """The nearest minimum of the cost, by Levenberg-Marquardt. The damping also holds a frame that nothing pins."""
     size, current, damping = layout.positions.size, cost(network, layout), 1e-4
     for _ in range(steps):
-        information, slope = normal_equations(network, layout)
+        information, prior_weights, slope = normal_equations(network, layout)
         while True:
-            damped = information + sparse.identity(len(slope)) * (damping / layout.noise**2)
-            step = solve_positive(damped, slope)
+            step = solve_positive(information, prior_weights + damping / layout.noise**2, slope)
             positions = layout.positions + step[:size].reshape(layout.positions.shape)
             trial = Layout(positions, layout.offset + step[-1], layout.delays + step[size:-1], layout.noise)
             gain = current - cost(network, trial)
@@ -155,10 +156,12 @@ def unknowns(network: Network) -> int:
     return int(np.isnan(network.known).sum()) - network.free_motions
 
 
-def solve_positive(matrix: sparse.spmatrix, values: Floats) -> Floats:
-    """Solve a sparse positive definite system."""
-    options = {"SymmetricMode": True}
-    return splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options).solve(values)
+def solve_positive(matrix: sparse.spmatrix, diagonal: Floats, values: Floats) -> Floats:
+    """Solve the system whose positive definite matrix is the sum of `matrix` and `diagonal`."""
+    if len(values) <= _DENSE_UNKNOWNS:
+        return np.linalg.solve(matrix.toarray() + np.diag(diagonal), values)
+    options, matrix = {"SymmetricMode": True}, (matrix + sparse.diags(diagonal)).tocsc()
+    return splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options).solve(values)
 
 
 def _priors(network: Network, layout: Layout) -> tuple[Floats, Floats]:

@@ -35,7 +35,7 @@ def orient(network: Network, positions: Floats, turn: Triple | None) -> Floats:
 def pins_handedness(network: Network) -> bool:
     """Whether the known positions are far enough from one line to tell the site from its mirror image."""
     known = network.known[network.pinned, :2]
-    return len(known) >= 3 and np.linalg.norm(mirrored(known, known) - known) > 10 * network.noise
+    return len(known) >= 3 and float(np.linalg.norm(mirrored(known, known) - known)) > 10 * network.noise
 
 
 def leftness(positions: Floats, turn: Triple) -> float:

@@ -65,6 +65,8 @@ class Survey:
             lines.append(f"Checked by {spare}; a clear link is good to {self.noise:.3f} m.")
         else:
             lines.append("Unchecked: no link is spare, so a wrong range would not show. Add a radio, or use a tape.")
+        if self.positions.shape[1] == 2:
+            lines.append("Heights: taken to be all the same. If they differ, give them in a z column with --beacons.")
         aside = sorted((link for link in self.links if link.set_aside), key=lambda link: -abs(link.error))
         for link in aside[:_MOST_LINKS_TOLD]:
             way = "long" if link.error > 0 else "short"

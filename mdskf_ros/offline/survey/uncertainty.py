@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.mds import register
@@ -21,10 +21,11 @@ def covariances(network: Network, layout: Layout) -> tuple[Floats, float]:
     Where known positions do not pin the frame, it is relative to the site as a whole.
     """
     count, dimensions = layout.positions.shape
-    information = fit.normal_equations(network, layout)[0].toarray()
+    of_ranges, of_priors, _ = fit.normal_equations(network, layout)
+    information = of_ranges.toarray()
     motions = _free_motions(network, layout.positions)
     information[: len(motions), : len(motions)] += motions @ motions.T * (1e4 / layout.noise**2)
-    information[np.diag_indices(len(information))] += 1e-10 / layout.noise**2
+    information[np.diag_indices(len(information))] += of_priors + 1e-10 / layout.noise**2
     root = linalg.cholesky(information, lower=True, overwrite_a=True, check_finite=False)
     inverse = linalg.lapack.dtrtri(root, lower=True, overwrite_c=True)[0].T
     rows = inverse[: count * dimensions].reshape(count, dimensions, -1)
@@ -47,7 +48,7 @@ def doubts(network: Network, best: Layout, rivals: list[Layout]) -> Floats:
             other[:, :2] = _aligned(other[:, :2], best.positions[:, :2])
         step = (other - best.positions) * _root_chance(fit.cost(network, rival) - lowest)
         steps = np.where((step**2).sum(axis=1, keepdims=True) > (steps**2).sum(axis=1, keepdims=True), step, steps)
-    for beacon in np.flatnonzero(np.isnan(network.known).any(axis=1)):
+    for beacon in np.flatnonzero(np.isnan(network.known).any(axis=1)).tolist():
         # With three beacons, moving one to its other place only mirrors the site.
         if (len(network.ids) > 3 or network.pinned.sum() > 2) and len(network.neighbours[beacon][0]):
             points, costs = places(network, best, beacon)
@@ -71,10 +72,10 @@ def unfixed(network: Network, base: Indices) -> Mask:
     points = random.standard_normal((count, 2))
     bars = replace(network, sources=a, targets=b, known=np.full((count, 2), np.nan))
     rigidity = fit.jacobian(bars, points)[:, : 2 * count]
-    stiffness = rigidity.T @ rigidity + 1e-9 * sparse.identity(2 * count)
+    stiffness = rigidity.T @ rigidity
     forces = random.standard_normal(len(a))
     for _ in range(3):
-        forces -= rigidity @ fit.solve_positive(stiffness, rigidity.T @ forces)
+        forces -= rigidity @ fit.solve_positive(stiffness, np.full(2 * count, 1e-9), rigidity.T @ forces)
     stress = np.zeros((count, count))
     stress[a, b] = stress[b, a] = forces / np.linalg.norm(points[a] - points[b], axis=1)
     stress[np.diag_indices(count)] = -stress.sum(axis=1)
