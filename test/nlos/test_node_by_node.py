@@ -10,6 +10,7 @@ from scipy.optimize import least_squares
 
 from benchmarks import nlos_grid
 from mdskf_ros.core import InputError, NodePrior, Ranges, Tracker, TrackerConfig
+from mdskf_ros.core.error_model import ErrorModel, builtin_model
 from mdskf_ros.offline.evaluation import score
 from mdskf_ros.offline.replay import run_tracker
 
@@ -114,6 +115,14 @@ def test_a_standing_node_keeps_its_place_when_links_drop_out_yet_follows_a_sudde
     for step in range(15):
         place = (3 + 0.2 * step, 4)
         assert tracker.update(ranges(2.5 + step / 10, ROOM, place)).positions[0] == pytest.approx(place, abs=0.3)
+
+
+def test_the_grid_finds_the_bearing_of_a_node_far_from_beacons_that_stand_together():
+    mast, place = {"A": (0, 0, 0), "B": (2, 0, 2), "C": (0, 2, 2), "D": (2, 2, 0)}, (40, -20, 1)
+    clear = ErrorModel(*[builtin_model(0.03).los] * 2, builtin_model().odds)
+    estimate = stand(Tracker(mast, TrackerConfig(method="grid"), error_model=clear), mast, place, steps=1)
+    assert estimate.positions[0, :2] == pytest.approx(place[:2], abs=3)
+    assert stand(tracker_for("grid", mast), mast, (400, -200, 1), steps=1).status[0] != "tracked"
 
 
 def test_the_grid_places_a_node_that_hears_only_other_nodes():

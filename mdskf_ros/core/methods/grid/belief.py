@@ -20,6 +20,8 @@ FIRST_BLOCKS = 4_096
 MOST_BLOCKS = 40_000
 NEGLIGIBLE = 1e-6
 _KERNEL_REACH = 4.5  # Standard deviations.
+_COARSE = 8
+_SCOUTS = 1_000
 _OFFSETS = np.arange(24)
 
 
@@ -77,6 +79,11 @@ class Belief:
     def centres(self) -> list[Floats]:
         return self.lattice.centres(self.axes, self.stride)
 
+    @property
+    def coarse(self) -> bool:
+        """Whether the blocks are so much wider than a range's error that they hide what the ranges tell."""
+        return self.stride >= _COARSE
+
     @classmethod
     def search(cls, lattice: Lattice, evidence: Evidence) -> Belief:
         """The posterior if nothing is known beforehand."""
@@ -90,7 +97,10 @@ class Belief:
         for k in range(len(low)):
             first, last = lattice.within(k, (np.array([low[k], high[k]]) // size).astype(np.int64), stride)[[0, -1]]
             axes.append(np.arange(first, last + 1))
-        return _weigh(lattice, axes, stride, evidence, None, 0.0)[0]
+        belief = _weigh(lattice, axes, stride, evidence, None, 0.0)[0]
+        if belief.coarse and len(evidence.ranges) >= len(axes):
+            belief = _weigh(lattice, *_scout(belief, evidence), evidence, None, 0.0)[0]
+        return belief
 
     def updated(self, evidence: Evidence, variance: float, novelty: float, memory: float) -> Belief:
         """The posterior after a random move of this `variance` on each axis, and then `evidence`.
@@ -148,6 +158,35 @@ def _weigh(
         for k, places in enumerate(kept):
             mass, prior = mass.take(places, k), prior.take(places, k)
         return Belief(lattice, axes, stride, mass / mass.sum()), prior
+
+
+def _scout(belief: Belief, evidence: Evidence) -> tuple[list[Indices], int]:
+    """The axes and stride that hold the posterior, found by splitting a fair sample of the blocks down to cells.
+
+    Far from beacons that stand close together, coarse blocks see a whole shell as likely, and only cells see where.
+    """
+    lattice, stride, size = belief.lattice, belief.stride, belief.mass.ndim
+    blocks = np.stack(np.meshgrid(*belief.axes, indexing="ij")).reshape(size, -1)
+    weights = belief.mass.ravel()
+    logs = np.log(weights + 1e-300)
+    corners = np.indices([1 + (low < high) for low, high in zip(lattice.low, lattice.high, strict=True)])
+    corners = corners.reshape(size, 1, -1)
+    while True:
+        marks = (np.arange(_SCOUTS) + 0.5) / _SCOUTS * weights.sum()
+        chosen, counts = np.unique(weights.cumsum().searchsorted(marks), return_counts=True)
+        if stride == 1:
+            break
+        stride //= 2
+        blocks = (2 * blocks[:, chosen, None] + corners).reshape(size, -1)
+        carried = (np.log(counts) - logs[chosen]).repeat(corners.shape[2])
+        logs = evidence.at(lattice.centres(list(blocks), stride), lattice.cell * stride)
+        weights = np.exp(carried + logs - (carried + logs).max())
+    while True:
+        around = (np.unique(axis[:, None] // stride + [-1, 0, 1]) for axis in blocks[:, chosen])
+        axes = [lattice.within(k, axis, stride) for k, axis in enumerate(around)]
+        if math.prod(map(len, axes)) <= MOST_BLOCKS:
+            return axes, stride
+        stride *= 2
 
 
 def _occupied(likely: Mask) -> list[Indices]:

@@ -16,6 +16,8 @@ from mdskf_ros.core.report import Density
 from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
 
+_VAGUE = 0.4  # A spread of this share of the longest range means that the bearing is unknown.
+
 
 class Estimator(NodeByNode):
     def __init__(self, site: Site, roster: Roster, config: TrackerConfig) -> None:
@@ -115,7 +117,8 @@ class Estimator(NodeByNode):
         lasting, self._hearing.newest["blocked"][rows] = _lasting_error(
             track.belief.lattice, recent, position, covariance
         )
-        ambiguous = several or (not held and self._in_line(slot, peers))
+        vague = covariance[0, 0] + covariance[1, 1] > (_VAGUE * recent.ranges.max()) ** 2
+        ambiguous = several or vague or (not held and self._in_line(slot, peers))
         fix = position, covariance + lasting, ambiguous, two_heights
         self.record(np.array([slot]), time, *(np.array([value]) for value in fix))
 

@@ -27,9 +27,13 @@ class Evidence:
 
     def log_likelihood(self, coordinates: Sequence[Floats], cell: float) -> Floats:
         """For each combination of `coordinates`, one from each axis, the mean likelihood of a cell centred there."""
+        return self.at(np.ix_(*coordinates), cell)
+
+    def at(self, coordinates: Sequence[Floats], cell: float) -> Floats:
+        """The same for cells whose coordinates, an array for each axis, broadcast together."""
         parts = (slice(start, start + _LINKS_AT_ONCE) for start in range(0, len(self.ranges), _LINKS_AT_ONCE))
         total = sum(self._summed(part, coordinates, cell) for part in parts)
-        return np.reshape(total, [len(axis) for axis in coordinates])
+        return np.reshape(total, np.broadcast(*coordinates).shape)
 
     def ceiling(self) -> float:
         """About the highest log likelihood that any place could have: every range clear, and exact."""
@@ -39,11 +43,8 @@ class Evidence:
     def _summed(self, part: slice, coordinates: Sequence[Floats], cell: float) -> Floats:
         """A link's likelihood depends on distance alone, so it is worked out along one line and then looked up."""
         step, anchors = cell / _SAMPLES_A_CELL, self.anchors[part]
-        squares = [((axis - anchors[:, k, None]) / step) ** 2 for k, axis in enumerate(coordinates)]
-        steps = squares[0]
-        for square in squares[1:]:
-            steps = (steps[:, :, None] + square[:, None, :]).reshape(len(anchors), -1)
-        steps = np.sqrt(steps, out=steps).astype(np.intp)
+        squares = sum(np.subtract.outer(anchors[:, k] / step, axis / step) ** 2 for k, axis in enumerate(coordinates))
+        steps = np.sqrt(squares).reshape(len(anchors), -1).astype(np.intp)
         nearest = steps.min(axis=1, keepdims=True)
         length = int((steps.max(axis=1, keepdims=True) - nearest).max()) + 1
         direct = length >= steps.shape[1]

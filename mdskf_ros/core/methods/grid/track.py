@@ -59,14 +59,18 @@ class Track:
         return min(max(usual, seen, _PACE_LIMITS[0] * max_speed), _PACE_LIMITS[1] * max_speed)
 
     def _check(self, recent: Evidence) -> bool:
-        """Start again if some other place keeps fitting the newest ranges far better, as when a node is carried off."""
+        """Start again if some other place keeps fitting the newest ranges far better, as when a node is carried off.
+
+        Start again too if these ranges together place the node far more sharply than they did one by one.
+        """
         belief, self._checked = self.belief, self.time
         here, gain = recent.log_likelihood(belief.centres, belief.size).max(), 0.0
-        if recent.ceiling() - here > _USUAL_GAIN:
+        if belief.coarse or recent.ceiling() - here > _USUAL_GAIN:
             belief = Belief.search(belief.lattice, recent)
             gain = recent.log_likelihood(belief.centres, belief.size).max() - here
         self._doubt = max(self._doubt + min(gain, _GREATEST_GAIN) - _USUAL_GAIN, 0)
-        if self._doubt <= _RESTART_DOUBT:
+        sharper = self.belief.coarse and belief.stride < self.belief.stride / 2
+        if self._doubt <= _RESTART_DOUBT and not sharper:
             return False
         self.belief, self._doubt = belief, 0.0
         return True
