@@ -227,3 +227,30 @@ def test_ekf_widens_its_covariance_when_ranges_are_noisier_than_gamma_says():
     estimate = network.run(tracker)
     claimed = np.sqrt(np.trace(estimate.covariances, axis1=1, axis2=2).mean())
     assert 0.5 < claimed / np.sqrt(np.mean(network.errors(estimate) ** 2)) < 2
+
+
+@every_method
+def test_the_order_of_nodes_and_the_origin_do_not_matter(method):
+    network, shift = Network(SQUARE, 5, gamma=50), np.array([5e5, 6e6])
+    plain = network.tracker(method)
+    moved = Tracker(dict(zip(network.ids, SQUARE + shift, strict=False)), plain.config)
+    for time in range(8):
+        network.linked = network.random.random(network.linked.shape) > 0.1
+        matrix, order = network.matrix(), network.random.permutation(len(network.ids))
+        first = plain.update(Ranges.from_matrix(time, network.ids, matrix))
+        second = moved.update(Ranges.from_matrix(time, [network.ids[k] for k in order], matrix[np.ix_(order, order)]))
+        np.testing.assert_allclose(second.positions - shift, first.positions, rtol=0, atol=1e-6)
+        np.testing.assert_allclose(second.covariances, first.covariances, rtol=0, atol=1e-6)
+
+
+def test_a_missing_link_takes_its_newest_range_and_then_the_shortest_path():
+    network = Network(SQUARE, [(5, 5), (15, 5)], gamma=1e9)
+    tracker = network.tracker("mds", link_window=2)
+    network.run(tracker, [0])
+    network.linked[4, 5] = False
+    assert network.errors(network.run(tracker, [1, 2])).max() < 1e-6
+    estimate = network.run(tracker, [3])
+    matrix = network.matrix()
+    matrix[4, 5] = matrix[5, 4] = (matrix[4, :4] + matrix[5, :4]).min()
+    expected = LiteralFilter(np.array(SQUARE, float), 6, 1e9, 1.0).update(matrix)[4:]
+    np.testing.assert_allclose(estimate.positions, expected, rtol=0, atol=1e-6)
