@@ -1,0 +1,72 @@
+"""How much bias to expect of the radios. The filter itself estimates the offset, the stretch and the delays."""
+
+import math
+
+import numpy as np
+
+from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.config import TrackerConfig
+from mdskf_ros.core.methods.mdskf.noise import WhiteNoise
+from mdskf_ros.core.methods.mdskf.stacks import Selection, resized
+from mdskf_ros.core.methods.mdskf.state import DELAYS, OFFSET, STRETCH, State
+
+OPEN_AFTER_SAMPLES, OPEN_AFTER_TIME = 20, 1.0  # Until the noise is known, a start-up error would pass for a bias.
+OFFSET_PER_NOISE, LEAST_OFFSET = 6.8, 0.32
+STRETCH_PER_NOISE, LEAST_STRETCH, MOST_STRETCH = 0.7, 0.0012, 0.1
+DELAY_PER_NOISE, LEAST_DELAY, BEACON_DELAY_SHARE = 0.157, 0.006, 0.5
+DRIFT_TIME, EARLY_DRIFT = 515.0, 0.01
+STRETCH_DRIFT, DELAY_PULL = 0.026, 0.5
+STRETCH_LIMITS = (-0.5, 1.0)
+
+
+class BiasPriors:
+    """Noisy radios are also biased ones, so the priors widen with the noise that has been learned."""
+
+    def __init__(self, state: State, noise: WhiteNoise, share: float) -> None:
+        """`share` is how much of the usual variance is left, once an error model has removed what it knows."""
+        self._state, self._noise, self._share = state, noise, share
+        self._granted = np.zeros(state.bias_size)
+        self._free = np.ones(state.bias_size)
+        self._start, self._time = math.inf, math.inf
+
+    def resize(self, kept: Selection, count: int) -> None:
+        """Must be followed by `pin`."""
+        fixed = DELAYS + self._state.beacon_count
+        self._granted = np.concatenate((self._granted[:fixed], resized(self._granted[fixed:], kept, count, 0.0)))
+
+    def pin(self, config: TrackerConfig, delays: Floats) -> Indices:
+        """Set what the user knows, and return those columns. `delays` has one entry a slot, NaN if unknown."""
+        stretch = None if config.range_scale is None else config.range_scale - 1
+        if stretch is None and self._state.beacon_count < 2:
+            stretch = 0.0
+        known = np.concatenate((np.array([0.0, config.range_offset, stretch], float), delays))
+        self._free = np.isnan(known).astype(float)
+        np.copyto(self._state.biases, known, where=self._free == 0)
+        self._granted *= self._free
+        return np.flatnonzero(self._free == 0)
+
+    def widen(self, time: float, variances: Floats) -> None:
+        """Raise the biases' `variances` to their priors as these grow, and by the drift since the last call."""
+        noise, state = self._noise, self._state
+        self._start = min(self._start, time)
+        elapsed, self._time = max(time - self._time, 0.0), time
+        if noise.samples < OPEN_AFTER_SAMPLES and time - self._start < OPEN_AFTER_TIME:
+            return
+        delay = (DELAY_PER_NOISE * noise.typical) ** 2 + LEAST_DELAY**2
+        stretch = STRETCH_PER_NOISE * noise.typical / (noise.mean_distance + 1e-9) + LEAST_STRETCH
+        priors = np.full(len(variances), delay)
+        priors[DELAYS : DELAYS + state.beacon_count] *= BEACON_DELAY_SHARE
+        priors[OFFSET] = (OFFSET_PER_NOISE * noise.typical) ** 2 + LEAST_OFFSET**2
+        priors[STRETCH] = min(stretch, MOST_STRETCH) ** 2
+        priors *= self._free * self._share
+        variances += np.maximum(priors - self._granted, 0.0)
+        np.maximum(priors, self._granted, out=self._granted)
+
+        drift = min(elapsed / DRIFT_TIME + EARLY_DRIFT * elapsed / (time - self._start + 1), 1.0)
+        room = np.maximum(priors - variances, 0.0)
+        room[OFFSET] = min(room[OFFSET], delay)
+        room[STRETCH] *= STRETCH_DRIFT
+        variances += drift * room
+        state.delays *= 1 - DELAY_PULL * drift * self._free[DELAYS:]
+        if self._free[STRETCH]:
+            state.vector[STRETCH] = min(max(state.vector[STRETCH], STRETCH_LIMITS[0]), STRETCH_LIMITS[1])

@@ -1,0 +1,161 @@
+"""The default method, one named step a line."""
+
+from dataclasses import fields, replace
+from typing import cast
+
+import numpy as np
+
+from mdskf_ros.core.arrays import Floats, Indices, Mask
+from mdskf_ros.core.config import TrackerConfig
+from mdskf_ros.core.links import Links
+from mdskf_ros.core.methods.mdskf import constraints
+from mdskf_ros.core.methods.mdskf.arrange import Arranger
+from mdskf_ros.core.methods.mdskf.chores import Chores
+from mdskf_ros.core.methods.mdskf.filter import Filter
+from mdskf_ros.core.methods.mdskf.geometry import Geometry
+from mdskf_ros.core.methods.mdskf.network import Network
+from mdskf_ros.core.methods.mdskf.placement import Placement, misfits
+from mdskf_ros.core.methods.mdskf.snapshot import Snapshot
+from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection
+from mdskf_ros.core.methods.mdskf.state import OFFSET
+from mdskf_ros.core.methods.method import Method, Solution
+from mdskf_ros.core.report import Calibration
+from mdskf_ros.core.roster import Roster
+from mdskf_ros.core.site import Site
+
+LEARN_EVERY, RESCUE_EVERY, REVIEW_EVERY = 0.15, 0.35, 0.45  # s
+
+
+class Estimator(Method):
+    lazy = True
+
+    def __init__(self, site: Site, roster: Roster, config: TrackerConfig) -> None:
+        super().__init__(site, roster, config)
+        self.filter = Filter(site, roster, config)
+        self._placement = Placement(Arranger(site, self.filter.knowledge), roster.beacon_count)
+        self._geometry = Geometry(self.filter, roster)
+        self._chores = Chores(
+            [
+                (LEARN_EVERY, self.filter.learn_errors),
+                (LEARN_EVERY, self._learn_motion),
+                (RESCUE_EVERY, self._rescue),
+                (REVIEW_EVERY, self._review),
+            ]
+        )
+        self._ranges_seen, self._new_links = 0, False
+        self._resize(ALL, ALL)
+
+    def update(self, links: Links) -> None:
+        self.filter.time = links.time
+        self._ranges_seen += len(links.rows)
+        if len(self.roster.pair_time) != self._row_count:
+            self._resize(ALL, ALL)
+        if self._new_links:
+            self._place_newcomers()
+        usable = links if self._placement.all_placed else self._between_placed(links)
+        if usable is not None:
+            self.filter.update(usable)
+        self._chores.run(links.time)
+
+    def solution(self, time: float) -> Solution:
+        placed = None if self._placement.all_placed else self._placement.placed[self.roster.beacon_count :]
+        return cast(Solution, Snapshot(self.filter, self._geometry.doubts, placed, time))
+
+    def keep(self, slots: Mask, rows: Mask) -> None:
+        self._resize(ALL if slots.all() else slots, rows)
+
+    def reconfigure(self, config: TrackerConfig) -> None:
+        super().reconfigure(config)
+        self.filter.reconfigure(config)
+
+    def calibration(self) -> Calibration:
+        noise, state, ids = self.filter.noise, self.filter.state, self.roster.ids
+        delays = dict(zip(ids, state.delays.tolist(), strict=True))
+        agility = dict(zip(ids[state.beacon_count :], self.filter.motion.agility.tolist(), strict=True))
+        return Calibration(noise.base, noise.growth, float(state.vector[OFFSET]), float(state.scale), delays, agility)
+
+    def nlos_probability(self) -> Floats:
+        return self.filter.errors.nlos_probability()
+
+    def _resize(self, slots: Selection, rows: Selection) -> None:
+        first = not hasattr(self, "_row_count")
+        new_slots = first or slots is not ALL or len(self.roster.ids) != len(self._placement.placed)
+        if new_slots:
+            self.filter.resize_nodes(slots)
+            self._placement.resize(slots, len(self.roster.ids))
+        self.filter.resize_rows(rows)
+        self._row_count, self._new_links = len(self.roster.pair_time), True
+        if new_slots:
+            self._review_afresh()
+
+    def _place_newcomers(self) -> None:
+        placement, time = self._placement, self.filter.time
+        if placement.all_placed and time > placement.young_until:
+            self._new_links = False
+        elif self._can_work():
+            network = self.filter.network(self._recent_rows(self.config.lost_after))
+            self._restart(*placement.admit(time, network, self._judge_noise))
+            self._new_links = False
+
+    def _judge_noise(self, network: Network) -> Network:
+        """Take the first solution's residuals as a first measure of the noise, if they are enough to go by."""
+        d, noise = len(network.points), self.filter.noise
+        spare = len(network.ranges) - d * (len(np.unique(network.pairs)) - self.roster.beacon_count)
+        if noise.samples or spare < 30:
+            return network
+        lengths = network.between()[1]
+        before = noise.deviations(lengths.mean())
+        noise.seed(np.abs(network.ranges - lengths) * np.sqrt(len(lengths) / spare), lengths)
+        self.filter.errors.refresh()
+        if noise.deviations(lengths.mean()) < 2 * before:
+            return network
+        return replace(network, deviations=self.filter.errors.deviations(lengths))
+
+    def _rescue(self) -> None:
+        filter, placement = self.filter, self._placement
+        self._new_links |= not placement.all_placed
+        rows = self._recent_rows(self.config.coast_after)
+        rows = rows[~np.isnan(filter.errors.residuals.take(rows))]
+        errors = filter.errors.residuals.take(rows) / filter.errors.deviations(filter.errors.distances.take(rows))
+        suspects = placement.suspects(
+            filter.time, misfits(self.roster.pairs.take(rows, axis=1), errors, len(placement.placed))
+        )
+        if suspects.any() and self._can_work():
+            filter.covariance.advance(None, filter.time, filter.motion)
+            self._restart(*placement.rescue(filter.time, filter.network(rows), suspects))
+
+    def _restart(self, moved: Mask, points: Floats) -> None:
+        if moved.any():
+            self.filter.restart(np.flatnonzero(moved) - self.roster.beacon_count, points[:, moved])
+            self._review_afresh()
+
+    def _learn_motion(self) -> None:
+        self.filter.learn_motion()
+        if self.filter.knowledge.any_limits:
+            constraints.keep_heights(self.filter)
+
+    def _review_afresh(self) -> None:
+        self._geometry.forget()
+        self._geometry.review(self._placement.placed, self.config)
+
+    def _review(self) -> None:
+        filter, geometry, roster = self.filter, self._geometry, self.roster
+        geometry.review(self._placement.placed, self.config)
+        if geometry.doubts.height_ambiguous.any():
+            constraints.keep_side(filter, geometry.anchoring, roster.pairs, self.site.usual_side)
+        if geometry.doubts.ambiguous.any():
+            heard = roster.last_ranged[roster.beacon_count :] > filter.time - REVIEW_EVERY
+            constraints.keep_steady(filter, np.flatnonzero(geometry.doubts.ambiguous & heard))
+
+    def _can_work(self) -> bool:
+        seen, self._ranges_seen = self._ranges_seen, 0
+        return self._placement.earn(self.filter.time, seen)
+
+    def _recent_rows(self, window: float) -> Indices:
+        return np.flatnonzero(self.roster.pair_time >= self.filter.time - max(window, self.config.max_lateness))
+
+    def _between_placed(self, links: Links) -> Links | None:
+        usable = self._placement.placed[links.sources] & self._placement.placed[links.targets]
+        arrays = {item.name: getattr(links, item.name) for item in fields(links)[1:]}
+        chosen = {name: array[usable] for name, array in arrays.items() if array is not None}
+        return replace(links, **chosen) if usable.any() else None

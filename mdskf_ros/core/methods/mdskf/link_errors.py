@@ -1,0 +1,154 @@
+"""How far to trust each link: its white noise, the error that lasts on it, and outliers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.links import Links
+from mdskf_ros.core.methods.mdskf.measurement import Fit
+from mdskf_ros.core.methods.mdskf.noise import WhiteNoise
+from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection, resized
+from mdskf_ros.core.roster import Roster
+
+LASTING_TIME, LASTING_LEAST_RATE, LASTING_FADE_TIME = 0.7, 0.2, 20.0
+SHORT_SHARE = 0.036  # A link that stays too short is rarely at fault: walls only add.
+COMMON_SHARE, COMMON_TIME = 0.117, 3.0
+LEAST_LASTING = 0.03  # m. No radio is better than this, however smooth its output.
+CORRELATION_TIME = 0.2
+QUALITY_RATE, QUALITY_SHARE = 0.22, 0.17
+LONG_FREEDOM, SHORT_FREEDOM = 1.5, 20.0  # Of the Student t that weighs ranges which are too long or too short.
+WILD = 115.0  # Squared deviations.
+FLOOR_OWN, FLOOR_COMMON, FLOOR_WHITE, FLOOR_LEAST = 0.28, 1.68, 0.095, 0.027
+
+_FIRST = np.array([[np.nan], [0.0], [0.0], [1.0], [-np.inf], [1.0], [np.nan]])
+
+
+class LinkErrors:
+    """One entry for each row of the roster.
+
+    `residuals` is each link's newest, after the update; `lasting` is its smoothed residual, and `common` the usual
+    size of that over all links. `distrust` is a variance added for a known fault.
+    """
+
+    bias_share = 1.0  # Of the usual prior variance of the biases.
+
+    def __init__(self, noise: WhiteNoise) -> None:
+        self.noise, self.common = noise, 0.0
+        self._log: list[tuple[Indices, Floats, Floats, Floats]] = []
+        self._leverage, self._time = 0.0, -math.inf
+        self._table, self.distrust = np.empty((len(_FIRST), 0)), np.empty(0)
+        self.resize(ALL, np.empty(0))
+
+    def resize(self, kept: Selection, ranges: Floats) -> None:
+        """Keep some rows and add new ones, to match the roster's newest `ranges`."""
+        if kept is not ALL:
+            self._log.clear()
+        self._table = resized(self._table, kept, len(ranges), _FIRST)
+        self.distrust = resized(self.distrust, kept, len(ranges), 0.0)
+        self.residuals, self.lasting, self._count, self._quality, self._heard, self.gaps, self.distances = self._table
+        np.copyto(self.distances, ranges, where=np.isnan(self.distances))
+        self.refresh()
+
+    def forget(self, rows: Selection) -> None:
+        """These links' residuals were against a position that has been given up."""
+        self._log.clear()
+        self._table[:3, rows] = _FIRST[:3]
+        self.refresh()
+
+    def corrected(self, links: Links) -> Floats:
+        """The ranges for the filter to fit."""
+        return links.distances
+
+    def newest(self, roster: Roster, rows: Indices) -> Floats:
+        """As `corrected`, for these rows' newest ranges."""
+        return roster.pair_range.take(rows)
+
+    def deviations(self, distances: Any) -> Any:
+        """How far off a sound range may be at these distances, whatever the link."""
+        return self.noise.deviations(distances) + 2 * LEAST_LASTING
+
+    def variances(self, links: Links, fit: Fit, predicted: Floats) -> Floats:
+        """The variance to give each range, whose prediction has the variance `predicted`."""
+        expected, variances = self._variances.take(fit.layout.rows, axis=1)
+        if links.variances is not None:
+            expected, variances = np.fmax(expected, links.variances), np.fmax(variances, links.variances)
+        squares = fit.residuals * fit.residuals
+        surprise = squares / (expected + predicted)
+        slopes = np.where(fit.residuals > 0, 1 / (LONG_FREEDOM + 1), 1 / (SHORT_FREEDOM + 1))
+        variances *= 1 + slopes * np.maximum(surprise - 1, 0.0)
+        variances += squares * (surprise > WILD)
+        return variances
+
+    def note(self, fit: Fit, residuals: Floats, leverage: float) -> None:
+        """Keep what an update left over, for `learn`."""
+        rows = fit.layout.rows
+        self._log.append((rows, residuals, self.residuals.take(rows), fit.distances))
+        self.residuals[rows] = residuals
+        self._leverage += leverage
+
+    def learn(self, time: float) -> None:
+        if not self._log:
+            return
+        rows, residuals, previous, distances = map(np.concatenate, zip(*self._log, strict=True))
+        kept = math.sqrt(max(1 - self._leverage / len(self._log), 0.1))
+        self._log.clear()
+        self._leverage = 0.0
+        self.distances[rows] = distances
+        deviations = self.noise.deviations(distances)
+
+        # The mean size of the difference of two Gaussians is 1.128 deviations.
+        sizes = np.minimum(np.abs(residuals - previous) / (1.128 * kept), 4 * deviations)
+        stepped = sizes >= 0
+        if stepped.any():
+            self.noise.learn(sizes[stepped], distances[stepped], deviations[stepped])
+            quality = self._quality.take(rows)
+            self._quality[rows] = np.where(stepped, quality + QUALITY_RATE * (sizes / deviations - quality), quality)
+
+        lasting = self.lasting.take(rows)
+        limit = 9 * (deviations + np.abs(lasting))
+        steps = np.minimum(np.maximum(residuals - lasting, -limit), limit)
+        self._learn_lasting(
+            time, np.bincount(rows, minlength=len(self.lasting)), np.bincount(rows, steps, len(self.lasting))
+        )
+        sizes = np.minimum(np.abs(self.lasting.take(rows)), 3 * (self.common + deviations))
+        self.common -= (1.25 * sizes.sum() / len(sizes) - self.common) * math.expm1((self._time - time) / COMMON_TIME)
+        self._time = time
+        self.refresh()
+
+    def floor(self) -> Floats:
+        """The variance of each link's error that no amount of averaging removes."""
+        white = self.noise.deviations(self.distances) ** 2
+        shared = FLOOR_COMMON * self.common**2 + FLOOR_LEAST**2
+        return FLOOR_OWN * self.lasting**2 + FLOOR_WHITE * white + shared + self.distrust
+
+    def nlos_probability(self) -> Floats:
+        """Rises from 0 to 1 as a link's lasting excess passes three times the usual error."""
+        excess = np.maximum(self.lasting, 0.0) / (3 * (self.noise.deviations(self.distances) + LEAST_LASTING))
+        return excess**4 / (1 + excess**4)
+
+    def refresh(self) -> None:
+        """Work out each link's variances ahead of its next ranges."""
+        white = self.noise.deviations(self.distances)
+        lasting = self.lasting * self.lasting * np.where(self.lasting > 0, 1.0, SHORT_SHARE)
+        if self.noise.pinned:
+            white *= white
+        else:
+            white *= white * (1 - QUALITY_SHARE + QUALITY_SHARE * self._quality * self._quality)
+            lasting += white + (COMMON_SHARE * self.common**2 + LEAST_LASTING**2)
+        self._variances = np.empty((2, len(white)))
+        expected = np.add(white + self.distrust, lasting, out=self._variances[0])
+        # Ranges that come faster than an error changes repeat it, and are worth less each.
+        np.add(expected, (lasting + self.distrust) * CORRELATION_TIME / self.gaps, out=self._variances[1])
+
+    def _learn_lasting(self, time: float, counts: Indices, steps: Floats) -> None:
+        heard = counts > 0
+        elapsed, some = time - self._heard, np.maximum(counts, 1)
+        gaps = np.minimum(np.maximum(elapsed / some, 1e-3), 1e3)
+        rates = np.maximum(-np.expm1(gaps * (-1 / LASTING_TIME)), LASTING_LEAST_RATE)
+        self.lasting += (1 - (1 - rates) ** counts) * steps / some
+        self.lasting *= np.where(heard, 1.0, math.exp((self._time - time) / LASTING_FADE_TIME))
+        np.copyto(self.gaps, gaps, where=heard)
+        self._heard[heard] = time
+        self._count += counts

@@ -1,0 +1,93 @@
+"""The measurement model: range = distance + offset + both radios' delays, with its Jacobian."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.methods.mdskf.stacks import dot
+from mdskf_ros.core.methods.mdskf.state import DELAYS, NOTHING, OFFSET, STRETCH, State
+
+_APART = 1e-12  # m². Gives nodes at one spot a direction of zero, not NaN.
+
+
+@dataclass(slots=True)
+class Layout:
+    """What stays the same while the same k pairs keep ranging.
+
+    `columns` (2d + 4, k) are the states that each range depends on: the two ends' positions, their delays, the offset
+    and the stretch. `slopes` holds the derivatives by them. `baselines` (d, k) is the first end minus the second,
+    counting beacons only. `memo` is for the covariance to use.
+    """
+
+    rows: Indices
+    columns: Indices
+    baselines: Floats
+    slopes: Floats
+    memo: Any = None
+
+
+@dataclass(slots=True)
+class Fit:
+    """Ranges against the state. With `ages`, each one also depends on velocity: −age times its slope by position."""
+
+    layout: Layout
+    distances: Floats
+    residuals: Floats
+    ages: Floats | None
+
+
+class Measurement:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.index(np.empty((2, 0), np.intp))
+
+    def index(self, pairs: Indices) -> None:
+        """Learn the roster's pairs (2, rows). Needed whenever they or the state's size change."""
+        state = self._state
+        is_node = pairs >= state.beacon_count
+        ends = [
+            np.where(is_node[end], state.position_columns(pairs[end] - state.beacon_count), NOTHING) for end in (0, 1)
+        ]
+        shared = np.repeat([[OFFSET], [STRETCH]], pairs.shape[1], axis=1)
+        self._columns = np.concatenate((*ends, DELAYS + pairs, shared))
+        known = np.concatenate((state.beacons, np.zeros((state.dimensions, 1))), axis=1)
+        first, second = np.minimum(pairs, state.beacon_count)
+        self._baselines = known.take(first, axis=1) - known.take(second, axis=1)
+        self._last: Layout | None = None
+
+    def layout(self, rows: Indices) -> Layout:
+        last = self._last
+        if last is None or last.rows is not rows:
+            columns = self._columns.take(rows, axis=1)
+            slopes = np.empty(columns.shape)
+            slopes.fill(1.0)
+            last = self._last = Layout(rows, columns, self._baselines.take(rows, axis=1), slopes)
+        return last
+
+    def fit(self, layout: Layout, ranges: Floats, ages: Floats | None) -> Fit:
+        """The residuals of ranges measured `ages` seconds ago. Fills in the layout's slopes."""
+        state, slopes = self._state, layout.slopes
+        vector, d = state.vector, state.dimensions
+        values = vector.take(layout.columns[:-2])
+        if ages is not None:
+            values[: 2 * d] -= ages * vector.take(velocity_columns(layout, state))
+        between = layout.baselines * state.scale
+        between += values[:d]
+        between -= values[d:-2]
+        distances = np.sqrt(dot(between, between) + _APART)
+        directions = np.divide(between, distances, out=slopes[:d])
+        np.negative(directions, out=slopes[d:-4])
+        slopes[-1] = dot(directions, layout.baselines)
+        residuals = ranges - distances
+        residuals -= values[-2]
+        residuals -= values[-1]
+        residuals -= vector[OFFSET]
+        return Fit(layout, distances, residuals, ages)
+
+
+def velocity_columns(layout: Layout, state: State) -> Indices:
+    """The columns (2d, k) of both ends' velocities."""
+    positions = layout.columns[:-4]
+    return positions + state.motion_size * (positions != NOTHING)
