@@ -20,7 +20,7 @@ def summary(learned: Learned, used: int, total: int) -> list[str]:
     model, samples = learned.model, learned.samples
     typical = np.median(samples.distances)
     labelled = "with labels" if np.isfinite(samples.nlos).any() else "without labels"
-    worth = f"{'over ' * (len(samples) < used)}{learned.independent:,.0f}"
+    worth = f"{'over ' * (used > len(samples) == learned.independent)}{learned.independent:,.0f}"
     lines = [
         f"ranges   {used:,} of {total:,} have a true distance, worth {worth} independent ones",
         f"bias     offset {model.offset:+.3f} m, scale {model.scale:.4f}, {len(model.delays)} beacons' own delays",
