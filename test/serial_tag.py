@@ -15,7 +15,7 @@ class SerialTag:
     def __init__(self, path, lines=(LINE,), in_shell=False, reporting=False, deaf=False):
         self.path, self.lines, self.deaf = path, lines, deaf
         self.in_shell, self.reporting, self.in_reach = in_shell, reporting, True
-        self.commands = []
+        self.commands, self._last = [], b""
         self._master, self._slave = os.openpty()
         tty.setraw(self._slave)
         os.set_blocking(self._master, False)
@@ -48,9 +48,10 @@ class SerialTag:
     def _obey(self, command, returns):
         self.commands.append(command)
         if not self.in_shell:
-            self.in_shell = returns >= 2
+            self.in_shell, self._last = returns >= 2, b""
             self._send(b"\r\ndwm> " if self.in_shell else b"@\x01\x01")
             return
+        command = self._last = command or self._last  # A bare return repeats the last command.
         self.reporting ^= command == b"lec"
         answer = b"[000012.340 INF] uwb0: panid=x1234 addr=xDECA0123456700A7\r\n" if command == b"si" else b""
         self._send(command + b"\r\n" + answer + b"dwm> ")

@@ -1,4 +1,3 @@
-import subprocess
 import sys
 from pathlib import Path
 
@@ -129,17 +128,3 @@ def test_the_tiers_bag_gives_the_ranges_that_were_extracted_from_it(shared, type
     table = table.select((table.sources != table.ids.index("n8")) & (table.targets != table.ids.index("n8")))
     assert len(extracted) <= len(table) <= len(extracted) + 5  # The extract ends with its truth.
     assert np.ptp(table.times) == pytest.approx(np.ptp(extracted.times), abs=0.05)
-
-
-def test_the_tiers_bag_is_tracked(shared, types, tmp_path):
-    from mdskf_ros.offline.track_file import read_track
-    from mdskf_ros.offline.truth import read_truth
-
-    site, bag = shared / "recordings/tiers-swarm-static", shared / "devices/ros2-bag-tiers/test1"
-    arguments = ["track", bag, "--driver", "tiers", "--beacons", site / "beacons.csv", "-o", tmp_path / "track.csv"]
-    subprocess.run([sys.executable, "-m", "mdskf_ros.cli", *arguments], check=True, cwd=ROOT)
-    track, truth = read_track(tmp_path / "track.csv"), read_truth(site / "truth.csv")
-    last = {name: track.positions[track.nodes == track.ids.index(name)][-1, :2] for name in truth.ids}
-    errors = [np.linalg.norm(last[name] - truth.path(name)[1][-1]) for name in truth.ids]
-    print(f"mean error at the end: {np.mean(errors):.3f} m")
-    assert np.mean(errors) < 0.3

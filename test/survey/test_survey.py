@@ -128,6 +128,8 @@ def test_a_moving_radio_and_one_with_two_links_are_left_out():
     found = survey(table, {}, TURN)
     assert found.ids == tuple(f"B{number}" for number in range(6))
     assert "too few links" in found.left_out["B6"] and "moved" in found.left_out["B7"]
+    with pytest.raises(InputError, match="B7 moved during the recording, so its known position cannot set the frame"):
+        survey(table, {"B0": (50, 60), "B7": (58, 60)}, TURN)
 
 
 def test_beacons_that_only_range_a_tag_put_down_in_several_places():
@@ -175,6 +177,7 @@ CORNERS = known_of(SITE, *TURN)
         (CORNERS, TURN[::-1], "run clockwise"),
         (CORNERS | {"B1": SITE.truth["B1"] + (0, 3)}, [], "the known positions put B1"),
         ({name: np.multiply(point, 100) for name, point in CORNERS.items()}, [], "in metres"),
+        ({"B0": (50, 60), "b1": (58, 60)}, TURN, "did you mean 'B1'"),
         ({"B0": (1, NAN)}, TURN, "only one of x and y"),
         ({"B0": (NAN, NAN, 2)}, TURN, "heights of three beacons"),
     ],

@@ -22,7 +22,7 @@ def run(tmp_path, monkeypatch):
     return lambda *arguments: CliRunner().invoke(mdskf, arguments, catch_exceptions=False)
 
 
-def test_the_tracker_reads_what_the_survey_writes(run, tmp_path):
+def test_the_output_is_a_beacons_file_and_a_drawing(run, tmp_path):
     result = run("survey", "ranges.csv", "-o", "beacons.csv", *TURN)
     assert result.exit_code == 0 and "Offset: +0." in result.output
     assert (tmp_path / "beacons.survey.png").read_bytes().startswith(b"\x89PNG")

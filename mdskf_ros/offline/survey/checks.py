@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -41,7 +42,9 @@ def check_frame(network: Network, known: Mapping[str, Sequence[float]], counterc
         if name not in network.ids:
             raise _unknown_beacon(name, network)
     lacks_heights = network.known.shape[1] == 3 and np.count_nonzero(~np.isnan(network.known[:, 2])) < 3
-    if not lacks_heights and (counterclockwise or pins_handedness(network)):
+    # A known position that no range reaches cannot set the frame, so two others must.
+    stray = network.pinned.sum() < min(2, sum(not np.isnan(point[0]) for point in known.values()))
+    if not lacks_heights and not stray and (counterclockwise or pins_handedness(network)):
         return
     for name in known:
         if name not in network.ids:
@@ -53,14 +56,19 @@ def check_frame(network: Network, known: Mapping[str, Sequence[float]], counterc
     raise InputError(f"{MIRROR_ADVICE}, or --beacons with three known positions")
 
 
-def check_what_is_left(network: Network, counterclockwise: Sequence[str], left_out: Mapping[str, str]) -> None:
-    """Raise if the beacons that are left out take the frame with them."""
+def check_what_is_left(
+    whole: Network, network: Network, counterclockwise: Sequence[str], left_out: Mapping[str, str]
+) -> None:
+    """Raise if the beacons that are left out of the `whole` network take the frame with them."""
     for name in counterclockwise:
         if name in left_out:
             raise InputError(f"{name} {left_out[name]}; name another beacon in --counterclockwise")
     if not len(network.ranges):
         causes = [f": {name} {why}" for name, why in left_out.items()]
         raise InputError(f"no link between standing beacons is left to survey{''.join(causes[:1])}")
+    if network.pinned.sum() < (2 if counterclockwise else 3):
+        for name in filter(left_out.get, compress(whole.ids, whole.pinned)):
+            raise InputError(f"{name} {left_out[name]}, so its known position cannot set the frame")
     check_frame(network, {}, counterclockwise)
 
 

@@ -16,6 +16,7 @@ from mdskf_ros.offline.survey.network import Network
 
 _EFFORT = 120  # Beacons times starts. A small site needs many starts, as few links outvote a wrong one.
 _RIVAL_WITHIN = 30.0  # Of the best cost. A worse layout has no chance to speak of.
+_FIRMLY_HELD = 6  # Clear links beyond twice the bad ones. No other place could win most of them over.
 
 
 def search(network: Network, turn: Triple | None) -> tuple[Layout, list[Layout]]:
@@ -90,10 +91,12 @@ def _crossings(anchors: Floats, ranges: Floats, here: Floats, any_height: bool) 
 
 def _reseat(network: Network, layout: Layout) -> Layout:
     """Move each beacon that has a bad link to its best place, until none has a better one."""
+    ends, shares = np.r_[network.sources, network.targets], np.tile(network.shares, 2)
     for _ in range(6):
-        doubted = fit.clear_chances(network, layout) < 0.5
+        doubted = np.tile(fit.clear_chances(network, layout) < 0.5, 2)
+        bad, good = (np.bincount(ends, shares * links) for links in (doubted, ~doubted))
         layout, moved = replace(layout, positions=layout.positions.copy()), False
-        for beacon in np.unique(np.r_[network.sources[doubted], network.targets[doubted]]):
+        for beacon in np.flatnonzero((bad > 0) & (good < _FIRMLY_HELD + 2 * bad)).tolist():
             points, costs = places(network, layout, beacon)
             if costs.min() < costs[0] - 0.5:
                 layout.positions[beacon], moved = points[costs.argmin()], True

@@ -43,7 +43,7 @@ def survey(
     def without(network: Network, beacons: Mask, why: str) -> Network:
         left_out.update({name: why for name, out in zip(network.ids, beacons, strict=True) if out})
         rest = network.with_beacons(~beacons)
-        checks.check_what_is_left(rest, counterclockwise, left_out)
+        checks.check_what_is_left(network, rest, counterclockwise, left_out)
         return rest
 
     network = without(network, moved, _MOVED)
