@@ -59,7 +59,7 @@ test_without_ros() {
   forget_ros
   enter_venv "$1" "$python" install_pinned "$PINS/$1.txt"
   python -c 'import numpy, scipy, sys; print("Python", sys.version.split()[0], "numpy", numpy.__version__, "scipy", scipy.__version__)'
-  PYTHONPATH=test python -m pytest -q --ignore test/ros # pytest 6 has no pythonpath setting.
+  PYTHONPATH=$CHECKOUT/test python -m pytest -q --ignore test/ros # pytest 6 has no pythonpath setting.
 }
 
 case "$*" in

@@ -96,6 +96,7 @@ install_beside_ros() {
 }
 
 # enter_ros [DISTRO]: that distribution's wheels. By default the sourced ROS install, or else Jazzy's wheels.
+# shellcheck disable=SC2120
 enter_ros() {
   if [[ $# == 0 && -n ${ROS_DISTRO:-} ]]; then
     enter_venv "ros-$ROS_DISTRO" python3 install_beside_ros "$PINS/beside_ros.txt"

@@ -21,10 +21,8 @@ def reach(layout, points):
     right = np.array([-np.sin(yaw), np.cos(yaw), 0])
     camera = np.array([view["Focal Point"][axis] for axis in "XYZ"]) + view["Distance"] * back
     rays = np.array([(*point, 0)[:3] for point in points]) - camera
-    return (
-        np.abs(rays @ np.column_stack((right / ASPECT, np.cross(back, right))) / (rays @ back)[:, None]).max()
-        / HALF_VIEW
-    )
+    on_screen = rays @ np.column_stack((right / ASPECT, np.cross(back, right))) / (rays @ back)[:, None]
+    return np.abs(on_screen).max() / HALF_VIEW
 
 
 def test_the_shipped_layout_frames_the_default_scenario():
