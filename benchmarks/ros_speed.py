@@ -11,6 +11,7 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseArray
 from rclpy.serialization import deserialize_message
+from visualization_msgs.msg import MarkerArray
 
 from benchmarks.markdown import percent, print_machine, print_table, verdict
 from benchmarks.ros_session import Session, open_session, processor_seconds
@@ -27,6 +28,11 @@ LOADS: dict[str, tuple[str, dict[str, Any], bool]] = {
     "1,000 single ranges a second": ("room", {"nodes": 4, "rate": 1000 / 22, "messages": "link", **NO_LOSS}, False),
     "1,000-node matrix (4 MB), 2 Hz": ("network", {"rate": 2}, True),
 }
+# More than a core can take. Each is held for a tenth of the time.
+OVERLOADS: dict[str, tuple[str, dict[str, Any], bool]] = {
+    "10,000 single ranges a second": ("room", {"nodes": 4, "rate": 1e4 / 22, "messages": "link", **NO_LOSS}, False),
+    "1,000 sparse nodes, 250 Hz": ("network", {"rate": 250}, False),
+}
 # Seconds at the start that are left out of the delays, but not out of what is counted as lost.
 WARM_UP = 2.0
 
@@ -37,8 +43,11 @@ def start_tracker(session: Session, method: str, scenario: str, **changes: Any) 
     return simulator, session.start("tracker_node", method=method, **files)
 
 
-def latency(method: str, seconds: float) -> Iterator[list[Any]]:
-    """Each message goes to the tracker and to the relay in turn, so both meet the same machine."""
+def latency(method: str, seconds: float, watched: bool) -> Iterator[list[Any]]:
+    """Each message goes to the tracker and to the relay in turn, so both meet the same machine.
+
+    A tracker that is `watched` has a subscriber to its tracks and markers too.
+    """
     rate = 40
     with open_session() as session:
         simulator, tracker = start_tracker(session, method, "room", nodes=16, rate=rate, **NO_LOSS)
@@ -46,6 +55,9 @@ def latency(method: str, seconds: float) -> Iterator[list[Any]]:
         messages = [to_range_matrix(frame.ranges) for frame in simulator.frames(WARM_UP + seconds)]
         answers = [session.listen(PoseArray, f"{prefix}poses", _stamp_and_arrival) for prefix in ("relay/", "")]
         publishers = [session.publisher(RangeMatrix, f"{prefix}ranges") for prefix in ("relay/", "")]
+        if watched:
+            session.listen(TrackArray, "tracks", len, raw=True)
+            session.listen(MarkerArray, "markers", len, raw=True)
         sent, used, began = {}, np.zeros(2), time.monotonic()
         for number, message in enumerate(messages):
             if number == WARM_UP * rate:
@@ -57,14 +69,15 @@ def latency(method: str, seconds: float) -> Iterator[list[Any]]:
                 session.spin_until(began + (number + (turn + 1) / 2) / rate)
         used = ([processor_seconds(relay), processor_seconds(tracker)] - used) / (seconds * rate)
     delays = [1e3 * np.array([came - sent[stamp] for stamp, came in heard if stamp in sent]) for heard in answers]
-    for name, own, processor in zip(("bare relay", "tracker_node"), delays, used, strict=True):
+    names = "bare relay", "tracker_node" + ", with tracks and markers" * watched
+    for name, own, processor in zip(names, delays, used, strict=True):
         ratio = np.median(own) / np.median(delays[0])
-        yield [name, len(own), *np.quantile(own, (0.5, 0.99)), 1e3 * processor, ratio, verdict(ratio <= 2)]
+        yield [name, len(own), *np.quantile(own, (0.5, 0.99)), 1e3 * processor, ratio]
 
 
 def load(name: str, method: str, seconds: float) -> list[Any]:
     """With a subscriber to `poses` and to `tracks`. A pose's delay is its arrival less its stamp."""
-    scenario, changes, as_matrix = LOADS[name]
+    scenario, changes, as_matrix = (LOADS | OVERLOADS)[name]
     with open_session() as session:
         simulator, tracker = start_tracker(session, method, scenario, **changes)
         convert, *topic = (
@@ -92,7 +105,8 @@ def load(name: str, method: str, seconds: float) -> list[Any]:
     delays = [1e3 * (came - stamp) for stamp, came in poses if first_stamp + WARM_UP < came < ended] or [np.nan]
     tracked = sum(track.status == Track.TRACKED for track in tracks) / len(simulator.node_ids)
     figures = [len(delays) / seconds, *np.quantile(delays, (0.5, 0.99)), percent(used / (ended - first_stamp))]
-    return [name, len(messages), lost, counts["merged"], *figures, percent(tracked), verdict(not lost)]
+    late = int(reports[-1].get("rejected: late", 0))
+    return [name, len(messages), counts["merged"], lost, late, *figures, percent(tracked)]
 
 
 def restarts(method: str, repeats: int = 5) -> Iterator[list[Any]]:
@@ -141,12 +155,15 @@ def main() -> None:
     options = parser.parse_args()
     print_machine()
     if options.only in (None, "latency"):
-        header = ["20 nodes", "answers", "median (ms)", "99% (ms)", "processor (ms)", "× relay", "at most 2×"]
-        print_table(header, latency(options.method, options.seconds))
+        header = ["20 nodes", "answers", "median (ms)", "99% (ms)", "processor (ms)", "× relay"]
+        print_table(
+            header, (row for watched in (False, True) for row in latency(options.method, options.seconds, watched))
+        )
     if options.only in (None, "loads"):
-        header = ["load", "messages", "lost", "merged", "poses a second", "median delay (ms)", "99% (ms)"]
-        rows = (load(name, options.method, options.seconds) for name in LOADS if options.load in name)
-        print_table([*header, "share of a core", "tracked", "nothing lost"], rows)
+        header = ["load", "messages", "merged", "lost", "ranges too late", "poses a second", "median delay (ms)"]
+        held = dict.fromkeys(LOADS, options.seconds) | dict.fromkeys(OVERLOADS, options.seconds / 10)
+        rows = (load(name, options.method, seconds) for name, seconds in held.items() if options.load in name)
+        print_table([*header, "99% (ms)", "share of a core", "tracked"], rows)
     if options.only in (None, "restarts"):
         print_table(["killed and restarted", "median (s)", "longest (s)", "within 2 s"], restarts(options.method))
 

@@ -62,12 +62,6 @@ def to_range_list(ranges: Ranges) -> RangeList:
     return message
 
 
-def to_track_array(estimate: Estimate, header: Header) -> bytes:
-    from mdskf_ros.ros.encoding import encode_tracks
-
-    return encode_tracks(estimate, header)
-
-
 def from_track_array(message: TrackArray) -> Estimate:
     """The estimate in three dimensions, whatever the tracker's were."""
     tracks = message.tracks

@@ -11,7 +11,7 @@ from builtin_interfaces.msg import Time
 from rclpy.node import Node
 
 from mdskf_ros.core import Estimate, InputError, Ranges, Tracker
-from mdskf_ros.core.limits import MAX_ID_LENGTH, check_id
+from mdskf_ros.core.limits import MAX_ID_LENGTH, MAX_TIME_OFFSET, check_id
 from mdskf_ros.msg import RangeList, RangeMatrix
 from mdskf_ros.ros.conversions import from_range_list, from_range_matrix, to_seconds
 from mdskf_ros.ros.pacing import Complaints
@@ -21,8 +21,7 @@ from mdskf_ros.ros.timeline import Timeline
 # Processor seconds spent on a backlog one message at a time. What is left then becomes one update.
 _BUDGET = 0.03
 # A merged update keeps the newest messages that hold this many links.
-_MERGED_LINKS = 100_000
-_LARGEST_OFFSET = 3600.0
+_MERGED_LINKS = 250_000
 
 
 @dataclass
@@ -88,18 +87,16 @@ class Intake:
     def _timed(self, ranges: Ranges, stamp: Time, arrival: float) -> _Timed:
         """Restamped with the time of the newest link, which is what should be about as old as its arrival."""
         if (offsets := ranges.time_offsets) is not None:
-            finite = offsets[np.isfinite(offsets)]
-            latest = float(finite.max()) if len(finite) else 0.0
-            if abs(latest) > _LARGEST_OFFSET:
-                raise InputError(f"time_offsets are seconds from the stamp, but the newest is {latest:g}")
-            ranges.time, ranges.time_offsets = ranges.time and ranges.time + latest, offsets - latest
+            sane = np.abs(offsets) < MAX_TIME_OFFSET  # The tracker rejects the others.
+            latest = float(offsets[sane].max()) if sane.any() else 0.0
+            ranges.time, ranges.time_offsets = ranges.time and ranges.time + latest, offsets - latest * sane
         ranges.time = self._timeline.correct(_source(ranges), ranges.time, arrival)
         return _Timed(ranges, stamp)
 
     def _newest_sound(self, backlog: list[_Timed]) -> list[_Timed]:
         """As much of a backlog's end as one update should take, less any message that would spoil the others."""
         kept, links, good_ids = [], 0, set[str]()
-        while backlog and links < _MERGED_LINKS:
+        while backlog and (not kept or links + len(backlog[-1].ranges) <= _MERGED_LINKS):
             timed = backlog.pop()
             try:
                 timed.ranges.check_indices()

@@ -22,7 +22,11 @@ class LazyPublisher:
         events = PublisherEventCallbacks(use_default_callbacks=False)
         try:
             self._publisher = node.create_publisher(
-                message_type, topic, depth, event_callbacks=events, qos_overriding_options=QoSOverridingOptions(_POLICIES)
+                message_type,
+                topic,
+                depth,
+                event_callbacks=events,
+                qos_overriding_options=QoSOverridingOptions(_POLICIES),
             )
         except (RuntimeError, ParameterException) as error:
             raise InputError(f"QoS of {topic}: {error}") from None

@@ -123,29 +123,29 @@ class Robot:
         if newest is not None and self._limit.allows(parameters["max_publish_rate"]):
             self._check_frames(newest)
             self.pose = self.fusion.pose()
-            if self.pose is not None:
-                self._publish(self.pose, newest)
+            if self.pose and self._wiring.publish_map_to_odom and not self._frame_fault:
+                self._publish_transform(self.pose, newest)
+            if self.pose and self._wired.pose_wanted:
+                self._publish_pose(self.pose, newest.pose)
 
-    def _publish(self, fused: RobotPose, odometry: Any) -> None:
-        parameters, turn = (
-            self._site.parameters,
-            Quaternion(z=math.sin(fused.odom_yaw / 2), w=math.cos(fused.odom_yaw / 2)),
+    def _publish_transform(self, fused: RobotPose, odometry: Any) -> None:
+        parameters = self._site.parameters
+        # TF joins this to the odometry's own transform, so it keeps the odometry's clock, right or wrong.
+        time = (to_seconds(odometry.header.stamp) or fused.time) + parameters["transform_tolerance"]
+        shift = Vector3(x=fused.odom_origin[0], y=fused.odom_origin[1])
+        transform = TransformStamped(
+            header=to_header(min(time, LAST_STAMP), parameters["frame_id"]),
+            child_frame_id=self._wiring.odom_frame or odometry.header.frame_id,
+            transform=Transform(translation=shift, rotation=_turned(fused.odom_yaw)),
         )
-        if self._wiring.publish_map_to_odom and self._frames and not self._frame_fault:
-            # TF joins this to the odometry's own transform, so it keeps the odometry's clock, right or wrong.
-            time = (to_seconds(odometry.header.stamp) or fused.time) + parameters["transform_tolerance"]
-            shift = Vector3(x=fused.odom_origin[0], y=fused.odom_origin[1])
-            transform = TransformStamped(
-                header=to_header(min(time, LAST_STAMP), parameters["frame_id"]),
-                child_frame_id=self._wiring.odom_frame or self._frames[0],
-                transform=Transform(translation=shift, rotation=turn),
-            )
-            self._site.tf(self._wired.tf_topic).publish(TFMessage(transforms=[transform]))
-        covariance = np.diag([0, 0, self._rise_variance, *odometry.pose.covariance[[21, 28]], 0])
+        self._site.tf(self._wired.tf_topic).publish(TFMessage(transforms=[transform]))
+
+    def _publish_pose(self, fused: RobotPose, counted: Any) -> None:
+        covariance = np.diag([0, 0, self._rise_variance, *counted.covariance[[21, 28]], 0])
         covariance[_PLANE] = fused.covariance
-        position = Point(x=fused.position[0], y=fused.position[1], z=odometry.pose.pose.position.z + self._rise)
-        pose = Pose(position=position, orientation=_turned(turn, odometry.pose.pose.orientation))
-        self._wired.publish_pose(to_header(fused.time, parameters["frame_id"]), pose, covariance)
+        position = Point(x=fused.position[0], y=fused.position[1], z=counted.pose.position.z + self._rise)
+        pose = Pose(position=position, orientation=_turned(fused.odom_yaw, _xyzw(counted.pose.orientation)))
+        self._wired.publish_pose(to_header(fused.time, self._site.parameters["frame_id"]), pose, covariance)
 
     def _check_frames(self, odometry: Any) -> None:
         frames = odometry.header.frame_id, odometry.child_frame_id
@@ -172,9 +172,9 @@ def _xyzw(orientation: Quaternion) -> tuple[float, float, float, float]:
     return orientation.x, orientation.y, orientation.z, orientation.w
 
 
-def _turned(turn: Quaternion, orientation: Quaternion) -> Quaternion:
-    """`orientation` after a `turn` about z."""
-    (x, y, z, w), sine, cosine = _xyzw(orientation), turn.z, turn.w
+def _turned(yaw: float, orientation: tuple[float, ...] = (0.0, 0.0, 0.0, 1.0)) -> Quaternion:
+    """`orientation` after a turn about z."""
+    (x, y, z, w), sine, cosine = orientation, math.sin(yaw / 2), math.cos(yaw / 2)
     return Quaternion(
         x=cosine * x - sine * y, y=cosine * y + sine * x, z=cosine * z + sine * w, w=cosine * w - sine * z
     )

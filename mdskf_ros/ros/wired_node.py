@@ -41,6 +41,10 @@ class WiredNode:
         if self._poses:
             self._poses.close()
 
+    @property
+    def pose_wanted(self) -> bool:
+        return self._poses is not None and self._poses.wanted
+
     def is_due(self, estimate: Estimate, row: int) -> bool:
         """Whether to publish this estimate, which is then taken as done. TF refuses a stamp that it has seen."""
         trusted = estimate.status_codes[row] in (Status.TRACKED, Status.COASTING)

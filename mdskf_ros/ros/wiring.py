@@ -69,10 +69,10 @@ class Wiring:
         for name, wired in self._wired.items():
             row, robot = row_of(estimate.ids, name), self.robots.get(name)
             if row is not None and wired.is_due(estimate, row):
-                if not (robot and robot.leads(estimate.time)):
+                if wired.pose_wanted and not (robot and robot.leads(estimate.time)):
                     wired.publish_position(estimate, row, header)
-                if wired.frame:
-                    transforms[self.tf(wired.tf_topic)].append(wired.transform(estimate, row, header))
+                if wired.frame and (tf := self.tf(wired.tf_topic)).wanted:
+                    transforms[tf].append(wired.transform(estimate, row, header))
         for publisher, batch in transforms.items():
             publisher.publish(TFMessage(transforms=batch))
 

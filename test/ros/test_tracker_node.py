@@ -69,13 +69,12 @@ def test_malformed_messages_are_dropped_with_few_warnings(ros, tmp_path):
         RangeList(node_ids=["A", "x"], sources=[2**32 - 1], targets=[1], ranges=[1.0]),
         *(RangeList(node_ids=ids, **link) for ids in ([], ["x", "x"], ["A", ""], ["A", "=1+1"], ["A", "x" * 9999])),
     ]
-    bad += [RangeList(node_ids=["A", "x"], **link, time_offsets=[offset]) for offset in (1e30, -1e30, 1.8e9)]
     for message in [*bad, RangeMatrix(), RangeList()]:
         (matrices if isinstance(message, RangeMatrix) else rig.publisher).publish(message)
     ros.wait_until(lambda: rig.diagnosis("input")[1].get("dropped messages") == str(len(bad)), "all to be counted")
     assert 1 <= rig.process.output.count("dropped a range message") < len(bad) / 2
 
-    for offset in (np.nan, np.inf, -np.inf, 3000, -3000):
+    for offset in (np.nan, np.inf, -np.inf, 1e30, -1e30, 1.8e9, 50, -50):
         stamped = to_range_list(Ranges(time.time(), ["A", "B"], [0], [1], [12.0], time_offsets=[offset]))
         rig.publisher.publish(stamped)
     rig.track()

@@ -13,6 +13,7 @@ from tf2_msgs.msg import TFMessage
 from mdskf_ros.core import Ranges
 from mdskf_ros.msg import Track
 from mdskf_ros.ros.conversions import to_header, to_range_list, to_seconds
+from mdskf_ros.shipped import CONFIG_FOLDER
 
 
 def transforms(messages, child):
@@ -117,3 +118,34 @@ def test_an_initial_pose_gives_the_nearest_robot_its_heading_at_once(ros, tmp_pa
 
     odometry.pose.pose.position.x = math.nan
     rig.await_diagnosis("robot tag", "dropped a message of /tag/odom", send)
+
+
+@pytest.mark.parametrize(("example", "sends_transform"), [("nav2", True), ("robot_localization", False)])
+def test_the_example_nodes_files_localize_a_robot(ros, tmp_path, example, sends_transform):
+    rig = Rig(ros, tmp_path, nodes_file=CONFIG_FOLDER / f"examples/{example}_nodes.yaml")
+    wheels, clicks = ros.publisher(Odometry, "odom"), ros.publisher(PoseWithCovarianceStamped, "initialpose")
+    poses, tf = ros.listen(PoseWithCovarianceStamped, "robot1/pose"), ros.listen(TFMessage, "/tf", wait=False)
+
+    def send():
+        rig.send({"robot1": (4, 3)})
+        wheels.publish(Odometry(header=to_header(time.time(), "odom"), child_frame_id="base_link"))
+
+    rig.track({"robot1": (4, 3)}, send)
+    clicks.publish(PoseWithCovarianceStamped(header=to_header(0, "map")))
+    rig.await_diagnosis("robot robot1", "localized", send)
+    assert place(poses[-1].pose.pose.position) == pytest.approx((3.7, 3), abs=0.1)
+    assert bool(transforms(tf, "odom")) == sends_transform
+
+
+def test_two_robots_never_move_one_frame(ros, tmp_path):
+    rig = Rig(ros, tmp_path, nodes={"*": {"odometry_topic": "{id}/odom", "publish_map_to_odom": True}})
+    rig.track()
+    wheels = [ros.publisher(Odometry, f"{name}/odom") for name in ("id_0E15", "tag")]
+
+    def send(count):
+        rig.send()
+        for publisher in wheels[:count]:
+            publisher.publish(Odometry(header=to_header(time.time(), "odom"), child_frame_id="base_link"))
+
+    rig.await_diagnosis("robot 0E15", "no heading yet", lambda: send(1))
+    rig.await_diagnosis("robot tag", "it is the odom_frame of '0E15'", lambda: send(2))
