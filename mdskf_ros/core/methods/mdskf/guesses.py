@@ -12,8 +12,7 @@ ALL_PAIRS_UP_TO, LANDMARKS = 200, 40
 
 def trilaterate(network: Network, free: Mask, weights: Floats) -> list[Floats]:
     """Each free point from its neighbours as they stand: on one side of their best plane, and on the other."""
-    first, second = network.pairs
-    nodes, others = np.where(free[first], network.pairs, network.pairs[::-1])
+    nodes, others = np.where(free[network.pairs[0]], network.pairs, network.pairs[::-1])
     weights = weights / np.bincount(nodes, weights, network.size)[nodes]
     centres = totals(nodes, network.points[:, others] * weights, network.size)
     arms = network.points[:, others] - centres[:, nodes]

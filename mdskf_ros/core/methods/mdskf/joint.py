@@ -13,7 +13,7 @@ from mdskf_ros.core.methods.mdskf.motion import Motion
 from mdskf_ros.core.methods.mdskf.stacks import Selection, dot, outer
 from mdskf_ros.core.methods.mdskf.state import STRETCH, State
 
-_SYMMETRISE_EVERY = 8  # Updates. Rounding makes the two triangles drift apart.
+_SYMMETRISE_EVERY = 32  # Single ranges.
 
 
 class JointCovariance(Covariance):
@@ -63,10 +63,6 @@ class JointCovariance(Covariance):
         return np.trace(relative) - dot(directions, (relative * directions).sum(axis=1))
 
     def correct(self, fit: Fit, variances: Floats) -> tuple[Floats, float]:
-        self._updates += 1
-        if self._updates % _SYMMETRISE_EVERY == 0:
-            self.matrix += self.matrix.T.copy()
-            self.matrix *= 0.5
         count, width = self._jacobian.shape
         solve = self._solve_by_states if count > width else self._solve_by_ranges
         return solve(self._jacobian, self._crossed, fit.residuals, variances)
@@ -118,7 +114,7 @@ class JointCovariance(Covariance):
         inverse = 1 / innovation if count == 1 else _inverse(innovation)
         pulls = inverse.dot(residuals)
         self.state.vector += pulls.dot(crossed)
-        self.matrix -= crossed.T.dot(inverse.dot(crossed))
+        self._subtract(crossed.T.dot(inverse.dot(crossed)), count)
         return pulls * variances, 1 - inverse.diagonal().dot(variances) / count
 
     def _solve_by_states(
@@ -133,8 +129,18 @@ class JointCovariance(Covariance):
         measured = self.matrix[:width]
         step = inverse.dot(weighted.dot(residuals)).dot(measured)
         self.state.vector += step
-        self.matrix -= measured.T.dot(inverse.dot(weighted.dot(jacobian)).dot(measured))
+        self._subtract(measured.T.dot(inverse.dot(weighted.dot(jacobian)).dot(measured)), count)
         return residuals - jacobian.dot(step[:width]), (width - inverse.trace()) / count
+
+    def _subtract(self, learned: Floats, ranges: int) -> None:
+        """An update of several ranges magnifies any difference between the two triangles, so it must leave none."""
+        self._updates += 1
+        if ranges == 1 and self._updates % _SYMMETRISE_EVERY:
+            self.matrix -= learned
+        else:
+            np.subtract(self.matrix, learned, out=learned)
+            np.add(learned, learned.T, out=self.matrix)
+            self.matrix *= 0.5
 
     def _adopt(self, matrix: Floats) -> None:
         state, size = self.state, len(matrix)

@@ -74,7 +74,7 @@ class Placement:
         return self._is_node & (lasting > np.where(time < self._retry, self._excused, SUSPECT_SHARE))
 
     def rescue(self, time: float, network: Network, suspects: Mask) -> tuple[Mask, Floats]:
-        """Move the suspects, and if need be others, wherever that fits much better. Returns who moved, and all points."""
+        """Move the suspects, and perhaps others, where they fit much better. Returns who moved, and all points."""
         first_time = self._retry[suspects].min() < time - LONGEST_WAIT
         grave = first_time or self._last_misfit[suspects].max() > 2 * SUSPECT_SHARE
         moved, points = self._repair(time, network, suspects, self._is_node & self.placed, whole=grave)
