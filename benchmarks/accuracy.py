@@ -41,7 +41,7 @@ class Result:
 
     @property
     def ratio_to_peers(self) -> float:
-        return float(np.fmin(*self.peers)) / self.ours.mean
+        return float(np.fmin.reduce(self.peers)) / self.ours.mean
 
     def row(self) -> Row:
         ours = self.ours

@@ -18,7 +18,7 @@ from mdskf_ros.sim import Simulator, load_scenario
 MOST_OUTSIDE = 0.2
 _FEW_RANGES = 5000
 # A scenario, and the changes to it.
-WORKLOADS = {
+WORKLOADS: dict[str, tuple[str, dict[str, Any]]] = {
     "room": ("room", {}),
     "paper": ("paper", {"rate": 10}),
     "warehouse": ("warehouse", {}),
@@ -58,7 +58,7 @@ def evaluate(folder: Path) -> list[object]:
 
 def small_rows(folder: Path, method: str) -> Iterator[Row]:
     """The best of three runs, on ten seconds of `room`."""
-    commands = {
+    commands: dict[str, list[object]] = {
         "--help": ["--help"],
         "simulate": ["simulate", "room", "-o", folder, "--duration", 10],
         f"track --method {method}": track(folder, method),

@@ -5,6 +5,7 @@ import os
 import platform
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import SupportsFloat
 
 import numpy as np
 import scipy
@@ -37,18 +38,18 @@ def verdict(met: bool) -> str:
     return "yes" if met else "**no**"
 
 
-def goal(name: str, value: float, low: float = -math.inf, high: float = math.inf, share: bool = False) -> Row:
+def goal(name: str, value: SupportsFloat, low: float = -math.inf, high: float = math.inf, share: bool = False) -> Row:
     """A row under `GOAL_HEADER`. A value that is NaN misses its target."""
     least, most = (f"{limit:{'.0%' if share else 'g'}}" for limit in (low, high))
     target = (
         f"at least {least}" if high == math.inf else f"at most {most}" if low == -math.inf else f"{least} to {most}"
     )
-    return [*noted(name, value, share)[:2], target, verdict(low <= value <= high)]
+    return [*noted(name, value, share)[:2], target, verdict(low <= float(value) <= high)]
 
 
-def noted(name: str, value: float, share: bool = False) -> Row:
+def noted(name: str, value: SupportsFloat, share: bool = False) -> Row:
     """A row under `GOAL_HEADER` that has no target."""
-    return [name, percent(value) if share else float(value), "", ""]
+    return [name, percent(float(value)) if share else float(value), "", ""]
 
 
 def print_machine() -> None:

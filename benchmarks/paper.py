@@ -89,7 +89,7 @@ def main() -> None:
 
     with ProcessPoolExecutor(args.jobs, initializer=one_thread) as pool:
         outcomes = pool.map(partial(Case.run, methods=methods, seeds=args.seeds), [Case(*case) for case in cases])
-        results = dict(zip(cases, outcomes, strict=True))
+        results: Results = dict(zip(cases, outcomes, strict=True))
 
     names = [f"`{method}`" for method in methods]
     print(f"Mean error in metres with N = 20, snapshots {FIRST_SCORED} to {SNAPSHOTS}:\n")

@@ -53,7 +53,7 @@ class _Gtsam:
         self.start, self.positions = start, start.points[start.nodes]
         self.time: float | None = None
         self.walk = walk * start.axis_scales
-        self.range_noise = gtsam.noiseModel.Isotropic.Sigma(1, sigma)
+        self.range_noise: gtsam.noiseModel.Base = gtsam.noiseModel.Isotropic.Sigma(1, sigma)
         self.start_noise = gtsam.noiseModel.Isotropic.Sigma(size, 1.0)
         self.beacon_noise = gtsam.noiseModel.Isotropic.Sigma(size, _BEACON_SIGMA)
 

@@ -106,7 +106,7 @@ def soak(config: TrackerConfig, updates: int, seed: int) -> Iterator[Stretch]:
                 errors += position_errors(estimate, frame, turnover)
                 learned.append(learned_values(tracker.report().calibration, turnover, delays))
         costs = resident_megabytes(), 1e3 * seconds / length
-        yield Stretch(tracker.time / 3600, turnover.new_ids, *costs, np.mean(errors), *np.mean(learned, axis=0))
+        yield Stretch(tracker.time / 3600, turnover.new_ids, *costs, float(np.mean(errors)), *np.mean(learned, axis=0))
 
 
 def flatness_rows(stretches: Sequence[Stretch]) -> Iterator[Row]:
