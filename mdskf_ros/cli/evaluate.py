@@ -10,10 +10,10 @@ import click
 import numpy as np
 
 from mdskf_ros.cli.options import PATH, driver_option, file_option
+from mdskf_ros.cli.progress import load_ranges
 from mdskf_ros.offline.beacons import Beacons, read_beacons
 from mdskf_ros.offline.evaluation import Score, compare, summarise
 from mdskf_ros.offline.figures import check_figure_path, save_figure
-from mdskf_ros.offline.range_table import open_ranges
 from mdskf_ros.offline.samples import Samples
 from mdskf_ros.offline.track_file import read_track
 from mdskf_ros.offline.track_plot import plot_track
@@ -69,7 +69,7 @@ def command(
         check_figure_path(plot_path, [track_path, truth_path, ranges_path, beacons_path])
     beacons = read_beacons(beacons_path) if beacons_path else Beacons()
     track, truth = read_track(track_path), read_truth(truth_path)
-    samples = compare(track, truth, open_ranges(ranges_path, driver) if ranges_path else None, beacons, align, warm_up)
+    samples = compare(track, truth, load_ranges(ranges_path, driver) if ranges_path else None, beacons, align, warm_up)
     overall = summarise(samples)
     if plot_path:
         save_figure(plot_track(samples, beacons, track_path.name), plot_path)

@@ -2,7 +2,11 @@
 
 import sys
 from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
 from typing import TypeVar
+
+from mdskf_ros.offline.range_table import RangeTable, open_ranges
 
 Item = TypeVar("Item")
 
@@ -16,3 +20,8 @@ def progress(items: Iterable[Item], total: int | None, label: str, unit: str = "
     from tqdm import tqdm
 
     return tqdm(iter(items), label, total, leave=False, unit=f" {unit}s", delay=_DELAY, dynamic_ncols=True)
+
+
+def load_ranges(path: Path, driver: str | None) -> RangeTable:
+    """`open_ranges`, with a bar for a long bag."""
+    return open_ranges(path, driver, partial(progress, label="Reading", unit="message"))

@@ -28,11 +28,11 @@ def command(
     Ranges cannot tell a site from its mirror image, so give three known positions or --counterclockwise. With no known
     position, A is the origin and B is on the x axis.
     """
+    from mdskf_ros.cli.progress import load_ranges
     from mdskf_ros.core import InputError
     from mdskf_ros.offline.beacons import read_beacons, write_beacons
     from mdskf_ros.offline.figures import check_figure_path, save_figure
     from mdskf_ros.offline.output import atomic_text, check_output
-    from mdskf_ros.offline.range_table import open_ranges
     from mdskf_ros.offline.survey import survey
     from mdskf_ros.offline.survey.drawing import draw_survey
 
@@ -47,7 +47,7 @@ def command(
 
     known = read_beacons(beacons_path, blanks=True) if beacons_path else None
     corners = [name.strip() for name in next(csv.reader([counterclockwise]))] if counterclockwise else []
-    found = survey(open_ranges(ranges_path, driver), known, corners)
+    found = survey(load_ranges(ranges_path, driver), known, corners)
 
     deviations = {f"sd_{axis}": column.round(4) for axis, column in zip("xyz", found.deviations.T, strict=False)}
     with atomic_text(output_path, inputs) as file:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mdskf_ros.cli.options import PATH, driver_option, file_option, output_option, ranges_argument
-from mdskf_ros.cli.progress import progress
+from mdskf_ros.cli.progress import load_ranges, progress
 from mdskf_ros.cli.track_summary import TrackSummary
 from mdskf_ros.core import InputError, Tracker
 from mdskf_ros.core.config import METHODS
@@ -15,7 +15,6 @@ from mdskf_ros.offline.beacons import Beacons, read_beacons
 from mdskf_ros.offline.config_file import ConfigFile, read_config
 from mdskf_ros.offline.nodes_file import read_nodes
 from mdskf_ros.offline.output import atomic_text, check_output
-from mdskf_ros.offline.range_table import open_ranges
 from mdskf_ros.offline.replay import track_in_parts
 from mdskf_ros.offline.track_file import Track
 from mdskf_ros.offline.tum import write_tum
@@ -58,7 +57,7 @@ def command(
     beacons = read_beacons(beacons_path) if beacons_path else Beacons()
     priors = read_nodes(nodes_path).priors if nodes_path else {}
     tracker = Tracker(beacons, beacons.configure(config), priors, _error_model(error_model_path))
-    ranges = open_ranges(ranges_path, driver)
+    ranges = load_ranges(ranges_path, driver)
 
     summary, parts = TrackSummary(tracker, ranges, priors), []
     with atomic_text(output_path) as file:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.limits import MAX_TIME
 from mdskf_ros.offline.output import id_cells, time_cells, write_rows
 from mdskf_ros.offline.table import Table
+
+if TYPE_CHECKING:
+    from mdskf_ros.offline.bags import Watch
 
 # Each optional column's field, and how it is written.
 _OPTIONAL = {
@@ -144,7 +147,7 @@ def _in_link_order(table: RangeTable) -> RangeTable:
     return table.select(order if np.diff(keys[order]).all() else np.lexsort((table.distances, keys)))
 
 
-def open_ranges(path: Path | str, driver: str | None = None) -> RangeTable:
+def open_ranges(path: Path | str, driver: str | None = None, watch: Watch | None = None) -> RangeTable:
     """The ranges in a CSV file, or in a ROS 1 or ROS 2 bag of our messages or those of `driver`."""
     Path(path).stat()  # A missing file is reported as that, and not as the wrong kind.
     if Path(path).is_dir() or Path(path).suffix.lower() not in (".csv", ".tsv", ".txt", ""):
@@ -153,7 +156,7 @@ def open_ranges(path: Path | str, driver: str | None = None) -> RangeTable:
         from mdskf_ros.offline import bags
 
         if Path(path).is_dir() or bags.is_bag(Path(path)):
-            return bags.read_bag(Path(path), driver)
+            return bags.read_bag(Path(path), driver, watch)
     if driver is not None:
         raise InputError(f"--driver is for bags, and {path} is not one")
     return read_ranges(path)

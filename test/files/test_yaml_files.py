@@ -1,6 +1,7 @@
 import pytest
 
 from mdskf_ros.core import InputError, NodePrior, TrackerConfig
+from mdskf_ros.offline import yaml_file
 from mdskf_ros.offline.config_file import read_config
 from mdskf_ros.offline.nodes_file import NodeWiring, read_nodes
 from mdskf_ros.offline.yaml_file import read_yaml
@@ -50,7 +51,6 @@ def test_anchors_merge(save):
         (read_yaml, "a: 1\n---\na: 2\n", "2 documents"),
         (read_yaml, "a: " + "[" * 500 + "]" * 500, "limit of 30 levels"),
         (read_yaml, "a: &a [*a]", "refers to itself"),
-        (read_yaml, DOUBLING, "limit of 1000000 values"),
         (read_config, "method: ekf\nlost_afer: 3\n", "line 2: .*did you mean 'lost_after'"),
         (read_config, "\nlost_after: 3,5\n", "line 2: lost_after must be a number"),
         (read_config, "method:\n", "line 1: method has no value"),
@@ -70,6 +70,12 @@ def test_anchors_merge(save):
 def test_a_fault_names_file_line_and_cause(save, read, text, message):
     with pytest.raises(InputError, match=r"file\.yaml.*" + message):
         read(save(text))
+
+
+def test_aliases_count_toward_the_limit_on_values(save, monkeypatch):
+    monkeypatch.setattr(yaml_file, "MAX_VALUES", 1000)
+    with pytest.raises(InputError, match="limit of 1000 values"):
+        read_yaml(save(DOUBLING))
 
 
 def test_another_encoding_is_named(save):
