@@ -23,9 +23,12 @@ from mdskf_ros.core.methods.mdskf.stacks import (
 )
 from mdskf_ros.core.methods.mdskf.state import DELAYS, OFFSET, STRETCH, State
 
-TOLERANCE, MOST_STEPS = 0.003, 25
+TOLERANCE, MOST_STEPS = 1e-4, 25
+# A node's neighbours share its errors, so what they tell it overlaps. As in covariance intersection, each neighbour's
+# variance counts several times over: by this much for each link on an axis, within limits.
+OVERLAP, MOST_OVERLAP, MOST_DOUBT = 1.1, 10.0, 30.0
 # The links to a node mostly go into its position. Only these shares are counted as knowledge of the biases.
-DELAY_SHARE, SHARED_BIAS_SHARE = 0.3, 0.02
+DELAY_SHARE, SHARED_BIAS_SHARE = 0.5, 0.1
 
 
 @dataclass(slots=True)
@@ -36,7 +39,8 @@ class _Active:
     biases: Selection
     ends: Indices
     delays: Indices
-    slack: Floats
+    overlap: Floats
+    anchoring: float
     jacobian: Jacobian
 
 
@@ -87,34 +91,29 @@ class BlockCovariance(Covariance):
         state, active, information = self.state, self._active(fit.layout), self._information
         d, count = information.shape[1:]
         weights = 1 / (variances + self._unexplained)
-        # A link tells one end less when the other end is unsure of its own place.
-        worth = (weights / (1 + np.minimum(self._along[::-1] * weights, active.slack))).ravel()
+        worth = (1 / (1 / weights + np.minimum(active.overlap * self._along[::-1], MOST_DOUBT / weights))).ravel()
         gained = outer_totals(active.ends, self._directions, worth, count + 1)[..., :count]
         posterior = inverse(information + gained)
 
-        # With no covariance between the stretch and positions, they must move with it here.
-        slopes = fit.layout.slopes
-        slopes[-1] = fit.distances / state.scale
-        precisions = 1 / np.maximum(self._biases[active.biases], 1e-30)
+        slopes, precisions = fit.layout.slopes, 1 / np.maximum(self._biases[active.biases], 1e-30)
         split = len(precisions)
-        bias_gains = np.bincount(active.delays, worth, split)
+        bias_gains = np.bincount(active.delays, np.concatenate((weights, weights)), split)
         bias_gains[OFFSET], bias_gains[STRETCH] = weights.sum(), weights.dot(slopes[-1] * slopes[-1])
+        stiffness = gained * (bias_gains[split - count :] / (np.trace(gained) + 1e-30))
         active.jacobian.fill(slopes)
-        prior, precondition = (
-            _block_diagonal(precisions, information),
-            _block_diagonal(1 / (precisions + bias_gains), posterior),
-        )
+        prior = _block_diagonal(precisions, information)
+        inverses = inverse(information + stiffness)
+        precondition = _block_diagonal(1 / (precisions + bias_gains), inverses)
         step = active.jacobian.solve(weights, fit.residuals, prior, precondition, TOLERANCE, MOST_STEPS)
 
         moves = step[split:].reshape(d, count)
-        state.positions *= 1 + step[STRETCH] / state.scale
         state.biases[active.biases] += step[:split]
         state.kinematics[..., active.nodes] += moves, apply(self._drag, moves)
-        bias_gains[:DELAYS] *= SHARED_BIAS_SHARE * self._anchoring_share(active, count)
+        bias_gains[:DELAYS] *= SHARED_BIAS_SHARE * active.anchoring
         bias_gains[DELAYS:] *= DELAY_SHARE
         self._biases[active.biases] /= 1 + self._biases[active.biases] * bias_gains
         self._narrow(active.nodes, posterior)
-        return fit.residuals - active.jacobian.times(step), min(np.vdot(gained, posterior) / len(weights), 1.0)
+        return fit.residuals - active.jacobian.times(step), min(np.vdot(stiffness, inverses) / len(weights), 1.0)
 
     def pin(self, kind: int, axis: int, nodes: Indices, values: Floats, variances: Floats) -> None:
         kinematics = self.state.kinematics
@@ -166,10 +165,6 @@ class BlockCovariance(Covariance):
         blocks[0, 0], blocks[1, 0], blocks[0, 1] = posterior, mixed, mixed.swapaxes(0, 1)
         self._blocks[..., nodes] = blocks
 
-    @staticmethod
-    def _anchoring_share(active: _Active, count: int) -> float:
-        return 2 * np.count_nonzero(active.ends == count) / len(active.ends)
-
     def _active(self, layout: Layout) -> _Active:
         if isinstance(layout.memo, _Active):
             return layout.memo
@@ -184,9 +179,9 @@ class BlockCovariance(Covariance):
             count, split, columns = len(nodes), len(biases), used.searchsorted(columns)
         ends = np.concatenate((columns[0], columns[state.dimensions])) - split
         ends[ends < 0] = count
-        slack = (2 * state.dimensions / np.bincount(ends).take(ends)).reshape(2, -1)[::-1]
+        overlap = np.clip(OVERLAP / state.dimensions * np.bincount(ends), 1, MOST_OVERLAP).take(ends).reshape(2, -1)
         jacobian = Jacobian(columns, split + state.dimensions * count)
-        layout.memo = _Active(nodes, biases, ends, columns[-4:-2].ravel(), slack, jacobian)
+        layout.memo = _Active(nodes, biases, ends, columns[-4:-2].ravel(), overlap, 2 * np.count_nonzero(ends == count) / len(ends), jacobian)
         return layout.memo
 
 

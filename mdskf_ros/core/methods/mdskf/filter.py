@@ -21,7 +21,7 @@ from mdskf_ros.core.methods.mdskf.state import OFFSET, State
 from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
 
-JOINT_UP_TO, JOINT_AGAIN_FROM = 220, 180  # States. The gap keeps one node's coming and going from switching.
+JOINT_UP_TO, JOINT_AGAIN_FROM = 190, 160  # States. The gap keeps one node's coming and going from switching.
 FIRST_DEVIATION = 1.0  # m, or three times the noise if that is more.
 BEND_MATTERS_FROM = 0.2  # Of the white noise.
 
