@@ -58,7 +58,8 @@ def latency(method: str, seconds: float, watched: bool) -> Iterator[list[Any]]:
         if watched:
             session.listen(TrackArray, "tracks", len, raw=True)
             session.listen(MarkerArray, "markers", len, raw=True)
-        sent, used, began = {}, np.zeros(2), time.monotonic()
+        sent: dict[float, float] = {}
+        used, began = np.zeros(2), time.monotonic()
         for number, message in enumerate(messages):
             if number == WARM_UP * rate:
                 sent, used = {}, np.array([processor_seconds(relay), processor_seconds(tracker)])
@@ -80,16 +81,14 @@ def load(name: str, method: str, seconds: float) -> list[Any]:
     scenario, changes, as_matrix = (LOADS | OVERLOADS)[name]
     with open_session() as session:
         simulator, tracker = start_tracker(session, method, scenario, **changes)
-        convert, *topic = (
-            (to_range_matrix, RangeMatrix, "ranges") if as_matrix else (to_range_list, RangeList, "range_list")
-        )
+        convert = to_range_matrix if as_matrix else to_range_list
         messages = [(frame.time, convert(frame.ranges)) for frame in simulator.frames(WARM_UP + seconds)]
         # Decoding them would take more time than the tracker has.
         poses = session.listen(PoseArray, "poses", _raw_stamp_and_arrival, raw=True)
         newest: dict[str, bytes] = {}
         session.listen(TrackArray, "tracks", lambda data: newest.update(tracks=data), raw=True)
         reports = session.listen(DiagnosticArray, "diagnostics", _input_values)
-        publisher = session.publisher(*topic)
+        publisher = session.publisher(type(messages[0][1]), "ranges" if as_matrix else "range_list")
         session.wait_until(lambda: reports, "diagnostics")
         began, first_stamp, used = time.monotonic(), time.time(), processor_seconds(tracker)
         for due, message in messages:
@@ -109,23 +108,26 @@ def load(name: str, method: str, seconds: float) -> list[Any]:
     return [name, len(messages), counts["merged"], lost, late, *figures, percent(tracked)]
 
 
-def restarts(method: str, repeats: int = 5) -> Iterator[list[Any]]:
+def restart(victim: str, method: str, repeats: int = 5) -> list[Any]:
     """From starting the new process to the first output in which every node is tracked on new ranges."""
-    for victim in ("tracker_node", "range_simulator"):
-        with open_session() as session:
-            files = SimulatedPlayback(Simulator(load_scenario("room"))).tracker_files(session.folder)
-            parameters = {"tracker_node": {"method": method, **files}, "range_simulator": {}}
-            processes = {program: session.start(program, **values) for program, values in parameters.items()}
-            ranged, waits = session.listen(TrackArray, "tracks", _all_ranged_since), []
-            session.wait_until(lambda ranged=ranged: any(ranged), "positions")
-            for _ in range(repeats):
-                processes[victim].kill()
-                processes[victim].wait()
-                session.spin_until(time.monotonic() + 0.5)
-                began, processes[victim] = time.time(), session.start(victim, **parameters[victim])
-                session.wait_until(lambda ranged=ranged, began=began: ranged[-1] > began, "positions")
-                waits.append(time.time() - began)
-        yield [victim, np.median(waits), max(waits), verdict(max(waits) <= 2)]
+    with open_session() as session:
+        files = SimulatedPlayback(Simulator(load_scenario("room"))).tracker_files(session.folder)
+        parameters = {"tracker_node": {"method": method, **files}, "range_simulator": {}}
+        processes = {program: session.start(program, **values) for program, values in parameters.items()}
+        ranged, waits = session.listen(TrackArray, "tracks", _all_ranged_since), []
+
+        def recovery(began: float) -> float:
+            session.wait_until(lambda: ranged and ranged[-1] > began, "positions")
+            return time.time() - began
+
+        recovery(time.time())
+        for _ in range(repeats):
+            processes[victim].kill()
+            processes[victim].wait()
+            session.spin_until(time.monotonic() + 0.5)
+            began, processes[victim] = time.time(), session.start(victim, **parameters[victim])
+            waits.append(recovery(began))
+    return [victim, np.median(waits), max(waits), verdict(max(waits) <= 2)]
 
 
 def _stamp_and_arrival(message: PoseArray) -> tuple[float, float]:
@@ -165,7 +167,8 @@ def main() -> None:
         rows = (load(name, options.method, seconds) for name, seconds in held.items() if options.load in name)
         print_table([*header, "99% (ms)", "share of a core", "tracked"], rows)
     if options.only in (None, "restarts"):
-        print_table(["killed and restarted", "median (s)", "longest (s)", "within 2 s"], restarts(options.method))
+        rows = (restart(victim, options.method) for victim in ("tracker_node", "range_simulator"))
+        print_table(["killed and restarted", "median (s)", "longest (s)", "within 2 s"], rows)
 
 
 if __name__ == "__main__":

@@ -34,8 +34,9 @@ def to_header(seconds: float, frame_id: str = "") -> Header:
 
 
 def from_range_matrix(message: RangeMatrix) -> Ranges:
-    arrays = (np.frombuffer(getattr(message, name), np.float32) for name in ("ranges", *_EXTRAS))
-    return Ranges.from_matrix(to_seconds(message.header.stamp), message.node_ids, *arrays)
+    time, matrix = to_seconds(message.header.stamp), np.frombuffer(message.ranges, np.float32)
+    extras = [np.frombuffer(values, np.float32) if (values := getattr(message, name)) else None for name in _EXTRAS]
+    return Ranges.from_matrix(time, message.node_ids, matrix, *extras)
 
 
 def from_range_list(message: RangeList) -> Ranges:

@@ -4,6 +4,7 @@ A Python object for each node costs more than tracking it, and a publisher takes
 is aligned to its own size, counting from the end of a four-byte preamble.
 """
 
+import math
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from std_msgs.msg import Header
 
-from mdskf_ros.core import Estimate, Status
+from mdskf_ros.core import Estimate
 from mdskf_ros.core.arrays import Floats, Indices
 from mdskf_ros.ros.conversions import in_3d, row_of
 
@@ -26,7 +27,9 @@ def encode_poses(estimate: Estimate, header: Header, pose_ids: Sequence[str] = (
         with_absent = np.vstack((in_3d(estimate.positions), np.full(3, np.nan)))
         positions = with_absent[_rows(estimate.ids, tuple(pose_ids))]
     else:
-        positions = estimate.positions[estimate.status_codes != Status.LOST.value]
+        positions = estimate.positions
+        if math.isnan(sum(positions[:, 0].tolist())):  # Quicker than working out each status.
+            positions = positions[~np.isnan(positions[:, 0])]
     poses = np.zeros((len(positions), 7), "<f8")
     poses[:, : positions.shape[1]], poses[:, 6] = positions, 1.0
     start = _start(header, len(poses))

@@ -95,7 +95,8 @@ class Intake:
 
     def _newest_sound(self, backlog: list[_Timed]) -> list[_Timed]:
         """As much of a backlog's end as one update should take, less any message that would spoil the others."""
-        kept, links, good_ids = [], 0, set[str]()
+        kept: list[_Timed] = []
+        links, good_ids = 0, set[str]()
         while backlog and (not kept or links + len(backlog[-1].ranges) <= _MERGED_LINKS):
             timed = backlog.pop()
             try:

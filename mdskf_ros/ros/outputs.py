@@ -38,7 +38,7 @@ class Outputs:
         self._release_timer = node.create_timer(1.0, self._release, clock=STEADY)
         self._release_timer.cancel()
         self._held: tuple[Estimate, Time | None] | None = None
-        self._time, self._stamp = -math.inf, Time()
+        self._time, self._header = -math.inf, Header(frame_id=parameters["frame_id"])
         self._input_time, self._input_came, self._usual_wait = -math.inf, -math.inf, math.inf
         self._markers_due = 0.0
 
@@ -91,8 +91,8 @@ class Outputs:
         if estimate.time < self._time:
             estimate = self._tracker.predict(self._time)
         elif estimate.time > self._time:
-            self._time, self._stamp = estimate.time, stamp or to_stamp(estimate.time)
-        header = Header(stamp=self._stamp, frame_id=self._parameters["frame_id"])
+            self._time, self._header.stamp = estimate.time, stamp or to_stamp(estimate.time)
+        header = self._header
         if self._poses.wanted:
             self._poses.publish(encode_poses(estimate, header, self._parameters["pose_ids"]))
         self._also(estimate, header)

@@ -1,5 +1,6 @@
 """The life of a node's process."""
 
+import gc
 import signal
 from collections.abc import Callable
 
@@ -19,6 +20,8 @@ def run(make_node: Callable[[], Node]) -> int:
         node = make_node()
         if unused := check_spelling(node):
             node.get_logger().warning(f"ignoring parameters that this node does not have: {', '.join(unused)}")
+        # Without this, each full collection walks every imported module, and holds up an output for tens of ms.
+        gc.freeze()
         rclpy.spin(node)
     except (KeyboardInterrupt, ExternalShutdownException):
         pass

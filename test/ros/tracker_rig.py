@@ -42,7 +42,7 @@ class Rig:
     def __init__(self, ros, folder, *arguments, nodes=None, namespace="", qos=1000, **parameters):
         self.ros, self.name = ros, f"{namespace}/tracker_node"
         self._start = "tracker_node", "-r", f"__ns:={namespace or '/'}", *arguments
-        self._parameters = write_site(folder, nodes) | {"method": "ekf"} | parameters
+        self._parameters = write_site(folder, nodes) | parameters
         self.start()
         self.tracks = ros.listen(TrackArray, f"{namespace}/tracks")
         self.diagnostics = ros.listen(DiagnosticArray, "/diagnostics")
