@@ -13,6 +13,7 @@ from mdskf_ros.cli.options import driver_option, file_option, output_option, ran
 @output_option("The beacons file to write.")
 @file_option("--beacons", "Known positions or heights, as a beacons file with the other cells empty.")
 @click.option("--counterclockwise", metavar="A,B,C", help="Three beacons that run that way round, seen from above.")
+@click.option("--align", is_flag=True, help="The known x and y are rough, as from a map: only turn and shift to them.")
 @file_option("--plot", "Where to draw the site. By default beside the output, as NAME.survey.png.")
 @driver_option
 def command(
@@ -20,6 +21,7 @@ def command(
     output_path: Path,
     beacons_path: Path | None,
     counterclockwise: str | None,
+    align: bool,
     plot_path: Path | None,
     driver: str | None,
 ) -> None:
@@ -33,7 +35,7 @@ def command(
     from mdskf_ros.offline.beacons import read_beacons, write_beacons
     from mdskf_ros.offline.figures import check_figure_path, save_figure
     from mdskf_ros.offline.output import atomic_text, check_output
-    from mdskf_ros.offline.survey import survey
+    from mdskf_ros.offline.survey import aligned_survey, survey
     from mdskf_ros.offline.survey.drawing import draw_survey
 
     inputs = (ranges_path, beacons_path, driver)
@@ -45,9 +47,9 @@ def command(
         if plot_path.resolve() == output_path.resolve():
             raise InputError(f"the plot and the beacons would both be written to {output_path}")
 
-    known = read_beacons(beacons_path, blanks=True) if beacons_path else None
+    known = read_beacons(beacons_path, blanks=True) if beacons_path else {}
     corners = [name.strip() for name in next(csv.reader([counterclockwise]))] if counterclockwise else []
-    found = survey(load_ranges(ranges_path, driver), known, corners)
+    found = (aligned_survey if align else survey)(load_ranges(ranges_path, driver), known, corners)
 
     deviations = {f"sd_{axis}": column.round(4) for axis, column in zip("xyz", found.deviations.T, strict=False)}
     with atomic_text(output_path, inputs) as file:

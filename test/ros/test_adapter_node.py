@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 import pytest
+from driver_messages import Types
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Range
 from serial_tag import LINKS, SerialTag
 from std_msgs.msg import Float32MultiArray
@@ -104,12 +104,15 @@ def test_a_dwm1001_is_read_through_a_disconnect(ros, tmp_path):
 
 
 def test_the_tiers_bag_is_tracked_live(ros, shared):
-    """The bag's own bytes at its own pace, with their stamps of long ago."""
-    rosbag2 = pytest.importorskip("rosbags.rosbag2")
-    site = shared / "recordings/tiers-swarm-static"
-    with rosbag2.Reader(shared / "devices/ros2-bag-tiers/test1") as bag:
-        connections = [one for one in bag.connections if one.msgtype == "sensor_msgs/msg/Range"]
-        records = [(one.topic, nanoseconds / 1e9, bytes(data)) for one, nanoseconds, data in bag.messages(connections)]
+    """The bag's messages at their own pace, with their stamps of long ago."""
+    reader, site = pytest.importorskip("rosbags.highlevel").AnyReader, shared / "recordings/tiers-swarm-static"
+    # Range has gained a field since the bag was made, so its bytes cannot be sent as they are.
+    with reader([shared / "devices/ros2-bag-tiers/test1"], default_typestore=Types({}).store) as bag:
+        connections, records = [one for one in bag.connections if one.msgtype == "sensor_msgs/msg/Range"], []
+        for connection, nanoseconds, data in bag.messages(connections):
+            old = bag.deserialize(data, connection.msgtype)
+            message = Range(header=to_header(to_seconds(old.header.stamp)), range=old.range)
+            records.append((connection.topic, nanoseconds / 1e9, message))
     ros.start("range_adapter", driver="tiers")
     ros.start("tracker_node", beacons_file=site / "beacons.csv")
     publishers = {one.topic: ros.publisher(Range, one.topic, wait=False) for one in connections}
@@ -118,9 +121,9 @@ def test_the_tiers_bag_is_tracked_live(ros, shared):
     ros.wait_until(lambda: ros.node.count_subscribers("range_list") == 2)
 
     start = time.time()
-    for topic, seconds, data in records:
+    for topic, seconds, message in records:
         time.sleep(max(start + seconds - records[0][1] - time.time(), 0))
-        publishers[topic].publish(deserialize_message(data, Range))
+        publishers[topic].publish(message)
     played = [message for message in tracks if to_seconds(message.header.stamp) > start + 3.4]
     ros.wait_until(lambda: len(ranges) >= 0.49 * len(records), "every range")
 

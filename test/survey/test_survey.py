@@ -6,7 +6,7 @@ import pytest
 from benchmarks.survey import RECORDINGS, Site, hall, recorded_site, room, score, simulated_site
 from mdskf_ros.core import InputError
 from mdskf_ros.offline.range_table import RangeTable
-from mdskf_ros.offline.survey import fit, survey
+from mdskf_ros.offline.survey import aligned_survey, fit, survey
 from mdskf_ros.offline.survey.network import MAX_BEACONS, summarise
 
 NAN = np.nan
@@ -185,6 +185,35 @@ CORNERS = known_of(SITE, *TURN)
 def test_a_frame_that_is_unsettled_or_wrong_is_refused(known, turn, words):
     with pytest.raises(InputError, match=words):
         survey(SITE.ranges, known, turn)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_rough_positions_set_the_frame_without_bending_the_site(side):
+    site = site_of(8, heights=[1, 3] * 4)
+    site = Site(
+        site.ranges, {name: point[[1, 0, 2]] * (side, 1, 1) + (90, 40, 0) for name, point in site.truth.items()}
+    )
+    slips = {"B0": (0.3, 0, 0), "B3": (-0.2, 0.3, 0), "B4": (0, -0.4, 0), "B7": (0.2, 0.2, 0)}
+    found = aligned_survey(site.ranges, site.heights | {name: site.truth[name] + slips[name] for name in slips})
+    result = score(found, site)
+    assert result.errors.max() < 0.15 and not result.mirrored
+    assert (errors(found, site) < 2 * np.linalg.norm(found.deviations, axis=1)).all() and found.deviations.max() < 0.3
+    assert found.misfits.keys() == slips.keys() and found.positions[:, 2].tolist() == [1, 3] * 4
+
+
+@pytest.mark.parametrize(
+    ("rough", "turn", "words"),
+    [
+        (known_of(SITE, "B0", "B2"), TURN, "three positions or more"),
+        ({"B0": (0, 0), "B1": (5, 0.5), "B2": (9, 0)}, [], "wide triangle"),
+        (CORNERS | {"b1": (0, 0)}, [], "did you mean 'B1'"),
+        (CORNERS | {"B1": SITE.truth["B3"]}, [], "the ranges put B1"),
+        (CORNERS, TURN[::-1], "run clockwise"),
+    ],
+)
+def test_rough_positions_that_cannot_be_right_are_refused(rough, turn, words):
+    with pytest.raises(InputError, match=words):
+        aligned_survey(SITE.ranges, rough, turn)
 
 
 def test_named_beacons_in_a_line_are_refused():

@@ -41,6 +41,7 @@ def test_a_file_of_heights_gives_a_site_in_3d(run, tmp_path):
     "arguments",
     [
         ("-o", "beacons.csv"),
+        ("-o", "beacons.csv", "--align", *TURN),
         ("-o", "ranges.csv", *TURN),
         ("-o", "a.png", "--plot", "a.png", *TURN),
         ("-o", "beacons.csv", "--plot", "a.word", *TURN),

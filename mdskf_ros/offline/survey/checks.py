@@ -40,7 +40,7 @@ def check_frame(network: Network, known: Mapping[str, Sequence[float]], counterc
         raise InputError(f"--counterclockwise takes three different ids, as in A,B,C, not {','.join(counterclockwise)}")
     for name in counterclockwise:
         if name not in network.ids:
-            raise _unknown_beacon(name, network)
+            raise unknown_beacon(name, network.ids)
     lacks_heights = network.known.shape[1] == 3 and np.count_nonzero(~np.isnan(network.known[:, 2])) < 3
     # A known position that no range reaches cannot set the frame, so two others must.
     stray = network.pinned.sum() < min(2, sum(not np.isnan(point[0]) for point in known.values()))
@@ -48,7 +48,7 @@ def check_frame(network: Network, known: Mapping[str, Sequence[float]], counterc
         return
     for name in known:
         if name not in network.ids:
-            raise _unknown_beacon(name, network)
+            raise unknown_beacon(name, network.ids)
     if lacks_heights:
         raise InputError("a z column needs the heights of three beacons or more, to tell which way is up")
     if network.pinned.sum() >= 3:
@@ -102,12 +102,12 @@ def check_turn(network: Network, layout: Layout, corners: Triple | None) -> None
     """Raise if the three beacons do not plainly run counterclockwise."""
     if corners is None:
         return
-    names, height = ", ".join(network.ids[corner] for corner in corners), leftness(layout.positions, corners)
+    names, height = [network.ids[corner] for corner in corners], leftness(layout.positions, corners)
     if pins_handedness(network):
         if height < -5 * layout.noise:
-            raise InputError(f"by the known positions, {names} run clockwise: one of the two is mirrored")
+            raise mirrored_error(names)
     elif height < 5 * layout.noise:
-        raise InputError(f"{names} lie nearly in one line: give --counterclockwise three that make a wide triangle")
+        raise InputError(f"{', '.join(names)} lie nearly in one line: name three beacons that make a wide triangle")
 
 
 def check_known_positions(network: Network, layout: Layout) -> None:
@@ -128,14 +128,19 @@ def check_known_positions(network: Network, layout: Layout) -> None:
     if scores[a, b] > 3:
         raise InputError(
             f"the known positions put {network.ids[pinned[a]]} {said[a, b]:.2f} m from {network.ids[pinned[b]]}, "
-            f"but the ranges say {found[a, b]:.2f} m: check both positions, and that all is in metres"
+            f"but the ranges say {found[a, b]:.2f} m: check both positions, and that all is in metres. "
+            "If they are only rough, add --align"
         )
 
 
-def _unknown_beacon(name: str, network: Network) -> InputError:
-    alike = [other for other in network.ids if other.casefold() == name.casefold()]
+def mirrored_error(names: Sequence[str]) -> InputError:
+    return InputError(f"by the known positions, {', '.join(names)} run clockwise: one of the two is mirrored")
+
+
+def unknown_beacon(name: str, ids: Sequence[str]) -> InputError:
+    alike = [other for other in ids if other.casefold() == name.casefold()]
     if alike:
         return InputError(f"unknown beacon '{name}': did you mean '{alike[0]}'?")
-    if len(network.ids) > 20:
-        return InputError(f"unknown beacon '{name}': the ranges have ids such as {', '.join(network.ids[:5])}")
-    return unknown_name("beacon", name, network.ids)
+    if len(ids) > 20:
+        return InputError(f"unknown beacon '{name}': the ranges have ids such as {', '.join(ids[:5])}")
+    return unknown_name("beacon", name, ids)

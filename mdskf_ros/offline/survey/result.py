@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ class Survey:
 
     `offset` is how much too long every range is, and None where the ranges cannot show it. `noise` is the standard
     deviation of a clear link's error. `spare_links` counts the clear links beyond those that the positions use up.
-    `left_out` says, by id, why a radio has no position.
+    `left_out` says, by id, why a radio has no position. `misfits` is how far each rough position is from the surveyed.
     """
 
     ids: tuple[str, ...]
@@ -42,6 +42,7 @@ class Survey:
     links: tuple[SurveyedLink, ...]
     left_out: dict[str, str]
     unheard: tuple[str, ...]
+    misfits: dict[str, float] = field(default_factory=dict)
 
     @property
     def deviations(self) -> Floats:
@@ -67,6 +68,11 @@ class Survey:
             lines.append("Unchecked: no link is spare, so a wrong range would not show. Add a radio, or use a tape.")
         if self.positions.shape[1] == 2:
             lines.append("Heights: taken to be all the same. If they differ, give them in a z column with --beacons.")
+        if self.misfits:
+            worst = max(self.misfits, key=self.misfits.__getitem__)
+            lines.append(
+                f"Aligned to {len(self.misfits)} positions; the worst is {worst}, by {self.misfits[worst]:.2f} m."
+            )
         aside = sorted((link for link in self.links if link.set_aside), key=lambda link: -abs(link.error))
         for link in aside[:_MOST_LINKS_TOLD]:
             way = "long" if link.error > 0 else "short"
