@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from rclpy.serialization import deserialize_message, serialize_message
+from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import Marker, MarkerArray
 
 from mdskf_ros.core import Estimate, Status
@@ -23,14 +23,15 @@ def estimate_of(nodes, time=0.0, status=None, covariance=None):
     return Estimate(time, tuple(nodes), positions, 0 * positions, covariances, covariances, codes, flags, times)
 
 
-def as_received(array):
+def as_received(data):
     """The markers as a subscriber gets them, checked for all that makes RViz reject one."""
-    markers = deserialize_message(serialize_message(array), MarkerArray).markers
+    markers = deserialize_message(data, MarkerArray).markers
     assert len({(marker.ns, marker.id) for marker in markers}) == len(markers)
     for marker in (marker for marker in markers if marker.action == Marker.ADD):
         assert marker.header.frame_id == "map"
         assert np.isfinite([xyz(point) for point in (marker.pose.position, *marker.points)]).all()
         assert min(xyz(marker.scale)) > 0 and marker.color.a > 0 and marker.pose.orientation.w == 1
+        assert marker.lifetime.sec == 5 and not (marker.frame_locked or marker.mesh_resource or marker.texture_resource)
         assert marker.text if marker.type == Marker.TEXT_VIEW_FACING else marker.points
         assert len(marker.colors) in (0, len(marker.points))
         assert len(marker.points) % {Marker.LINE_LIST: 2, Marker.TRIANGLE_LIST: 3}.get(marker.type, 1) == 0
@@ -49,16 +50,12 @@ def points_in(markers, namespace):
     return np.array([xyz(point) for marker in shown(markers, namespace) for point in marker.points])
 
 
-def channels(color):
-    return pytest.approx((color.r, color.g, color.b, color.a))
-
-
 def test_nodes_are_labelled_and_coloured_by_status():
     nodes = {"a": (1, 1), "b": (2, 2), "c": (3, 3), "d": (4, 4)}
     markers = draw(estimate_of(nodes, status=[Status.TRACKED, Status.LOST, Status.COASTING, Status.AMBIGUOUS]))
     assert points_in(markers, "nodes").tolist() == [[1, 1, 0], [3, 3, 0], [4, 4, 0]]
     assert [(c.r, c.g, c.b, c.a) for c in shown(markers, "nodes")[0].colors] == list(
-        map(channels, style.STATUS.values())
+        map(pytest.approx, style.STATUS.values())
     )
     assert [marker.text for marker in shown(markers, "node_labels")] == ["a", "c (coasting)", "d (ambiguous)"]
     assert [marker.text for marker in shown(markers, "beacon_labels")] == ["A", "B", "C"]
@@ -116,10 +113,8 @@ def test_the_heat_map_is_brightest_at_the_mode_and_stays_small(spread):
     mass = np.exp(-((x - 7) ** 2 + (y - 12) ** 2) / (2 * spread**2))
     markers = draw(estimate_of({}), density=Density(np.array([-5.0, 2.0]), 0.1, mass / mass.sum()))
     (tiles,) = shown(markers, "density")
-    greens = np.array([color.g for color in tiles.colors])
-    assert points_in(markers, "density")[greens == greens.max(), :2].mean(axis=0) == pytest.approx(
-        (7, 12), abs=spread / 10
-    )
+    brightest = tiles.points[np.argmax([color.g for color in tiles.colors])]
+    assert (brightest.x, brightest.y) == pytest.approx((7, 12), abs=tiles.scale.x / 2)
     assert len(tiles.points) <= 2500
 
 

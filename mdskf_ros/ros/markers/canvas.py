@@ -1,87 +1,99 @@
-"""Turns arrays into markers, one frame after another."""
+"""Turns arrays into the bytes of a MarkerArray, one frame after another.
 
+A Python object for each point and colour would keep the tracker from its ranges several times as long.
+"""
+
+import struct
 import unicodedata
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
-from builtin_interfaces.msg import Duration
-from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
-from std_msgs.msg import ColorRGBA, Header
-from visualization_msgs.msg import Marker, MarkerArray
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker
 
 from mdskf_ros.core.arrays import Floats
+from mdskf_ros.ros.cdr import PREAMBLE, aligned, encode_header, encode_text
 
-Colors = ColorRGBA | list[ColorRGBA]
+# Red, green, blue and alpha, from 0 to 1.
+Color = tuple[float, ...]
 
-# What a dead node last drew must not pass for live positions.
-_LIFETIME = Duration(sec=5)
-_UPRIGHT = Quaternion(w=1.0)
+# Seconds. What a dead node last drew must not pass for live positions.
+_LIFETIME = 5
 # RViz 2 blends a line by its points' alpha only if the marker's own is under 1.
-_BLENDED = ColorRGBA(r=1.0, g=1.0, b=1.0, a=0.99)
+_BLENDED = (1.0, 1.0, 1.0, 0.99)
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 UNIT_CIRCLE = np.column_stack((np.cos(_ANGLES), np.sin(_ANGLES), np.zeros_like(_ANGLES)))
+
+# Marker's fields from pose to the number of points, and the empty ones before and after its text.
+_LOOK = struct.Struct("<3d4d3d4fiI?3xI")
+_COUNT, _IDENTITY = struct.Struct("<I"), struct.Struct("<3i")
+_NO_TEXT = aligned(encode_text(""), 4)
+_NO_TEXTURE = _NO_TEXT + encode_header(Header()) + _NO_TEXT + 2 * _COUNT.pack(0)
+_NO_MESH = 2 * _NO_TEXT + _COUNT.pack(0) + aligned(b"\0", 4)
 
 
 class Canvas:
     """Each frame overwrites the markers of the last and deletes those left over, so nothing flickers or lingers."""
 
     def __init__(self) -> None:
-        self._markers: dict[tuple[str, int], Marker] = {}
+        self._markers: list[tuple[bytes, bytes]] = []
         self._counts: Counter[str] = Counter()
+        self._shown: Counter[str] = Counter()
 
-    def frame(self, header: Header) -> MarkerArray:
-        """All that was drawn since the last frame. Publish it before drawing the next, which reuses its markers."""
-        markers = list(self._markers.values())
-        for marker in markers:
-            marker.header = header
-            if marker.id >= self._counts[marker.ns]:
-                marker.action, marker.points, marker.colors = Marker.DELETE, [], []
-                del self._markers[marker.ns, marker.id]
-        self._counts.clear()
-        return MarkerArray(markers=markers)
+    def frame(self, header: Header) -> bytes:
+        """All that was drawn since the last frame."""
+        drawn = self._counts.copy()
+        for namespace in (self._shown - drawn).elements():
+            self._add(namespace, Marker.CUBE, _BLENDED, (1, 1, 1), action=Marker.DELETE)
+        data, start = bytearray(_COUNT.pack(len(self._markers))), encode_header(header)
+        for name, body in self._markers:
+            data += start + name
+            data += bytes(-len(data) % 8)
+            data += body
+        self._markers, self._counts, self._shown = [], Counter(), drawn
+        return PREAMBLE + data
 
-    def shapes(self, namespace: str, kind: int, points: list[Point], colors: Colors, *scale: float) -> None:
-        """A list marker such as SPHERE_LIST or LINE_STRIP, in one colour or one for each point."""
-        if points:
-            marker = self._next(namespace, kind, *scale)
-            marker.points = points
-            marker.color, marker.colors = (_BLENDED, colors) if isinstance(colors, list) else (colors, [])
+    def shapes(self, namespace: str, kind: int, points: Floats, colors: Color | Floats, *scale: float) -> None:
+        """A list marker such as SPHERE_LIST or LINE_STRIP of `points` (..., 3), in one colour or one for each."""
+        if points.size:
+            color, each = (colors, b"") if isinstance(colors, tuple) else (_BLENDED, colors.astype("<f4").tobytes())
+            self._add(namespace, kind, color, scale, points=points.astype("<f8", copy=False).tobytes(), colors=each)
 
-    def lines(self, namespace: str, ends: list[Point], colors: Colors, width: float) -> None:
-        self.shapes(namespace, Marker.LINE_LIST, ends, colors, width, 1.0, 1.0)
+    def lines(self, namespace: str, ends: Floats, colors: Color | Floats, width: float) -> None:
+        self.shapes(namespace, Marker.LINE_LIST, ends, colors, width, 1, 1)
 
-    def loops(self, namespace: str, corners: Floats, color: ColorRGBA, width: float) -> None:
+    def loops(self, namespace: str, corners: Floats, color: Color, width: float) -> None:
         """Closed outlines through `corners` (loops, points, 3)."""
-        points, sides = to_points(corners), np.arange(corners[..., 0].size).reshape(corners.shape[:2])
-        ends = np.stack((sides, np.roll(sides, -1, axis=1)), axis=-1)
-        self.lines(namespace, [points[index] for index in ends.ravel().tolist()], color, width)
+        if corners.size:
+            self.lines(namespace, np.stack((corners, np.roll(corners, -1, axis=1)), axis=2), color, width)
 
-    def text(self, namespace: str, text: str, position: Point, color: ColorRGBA, height: float) -> None:
+    def text(self, namespace: str, text: str, position: Sequence[float], color: Color, height: float) -> None:
         # RViz takes scale.x for the width of a space.
-        marker = self._next(namespace, Marker.TEXT_VIEW_FACING, height / 3, height, height)
-        marker.pose.position, marker.color, marker.text = position, color, _in_ascii(text)
+        self._add(namespace, Marker.TEXT_VIEW_FACING, color, (height / 3, height, height), position, text=text)
 
-    def _next(self, namespace: str, kind: int, *scale: float) -> Any:
-        key = namespace, self._counts[namespace]
+    def _add(
+        self,
+        namespace: str,
+        kind: int,
+        color: Color,
+        scale: Sequence[float],
+        position: Sequence[float] = (0, 0, 0),
+        points: bytes = b"",
+        colors: bytes = b"",
+        text: str = "",
+        action: int = Marker.ADD,
+    ) -> None:
+        name = _encode_ascii(namespace) + _IDENTITY.pack(self._counts[namespace], kind, action)
         self._counts[namespace] += 1
-        marker = self._markers.get(key)
-        if marker is None or marker.type != kind:  # Building a marker costs many times more than refilling one.
-            marker = Marker(ns=namespace, id=key[1], type=kind, pose=Pose(orientation=_UPRIGHT), lifetime=_LIFETIME)
-            self._markers[key] = marker
-        x, y, z = map(float, scale)
-        marker.scale = Vector3(x=x, y=y, z=z)
-        return marker
+        look = _LOOK.pack(*position, 0, 0, 0, 1, *scale, *color, _LIFETIME, 0, False, len(points) // 24)
+        fields = look, points, _COUNT.pack(len(colors) // 16), colors, _NO_TEXTURE, _encode_ascii(text), _NO_MESH
+        self._markers.append((name, b"".join(fields)))
 
 
-def to_points(positions: Floats) -> list[Point]:
-    """Points from an array whose last axis is x, y and z."""
-    return [Point(x=x, y=y, z=z) for x, y, z in positions.reshape(-1, 3).astype(float, copy=False).tolist()]
-
-
-def _in_ascii(text: str) -> str:
+@lru_cache(maxsize=1024)
+def _encode_ascii(text: str) -> bytes:
     """RViz looks each byte up in its font, which has ASCII only. Accents are dropped and other letters escaped."""
-    if text.isascii():
-        return text
     letters = (letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
-    return "".join(letters).encode("ascii", "backslashreplace").decode()
+    return aligned(encode_text("".join(letters).encode("ascii", "backslashreplace").decode()), 4)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from geometry_msgs.msg import Point
-from std_msgs.msg import ColorRGBA, Header
-from visualization_msgs.msg import Marker, MarkerArray
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker
 
 from mdskf_ros.core import Estimate, Status
 from mdskf_ros.core.arrays import Floats, Indices
@@ -13,7 +12,7 @@ from mdskf_ros.core.report import Density, LinkStates
 from mdskf_ros.core.site import Site
 from mdskf_ros.ros.conversions import in_3d
 from mdskf_ros.ros.markers import style
-from mdskf_ros.ros.markers.canvas import UNIT_CIRCLE, Canvas, to_points
+from mdskf_ros.ros.markers.canvas import UNIT_CIRCLE, Canvas, Color
 from mdskf_ros.ros.markers.heat_map import draw_heat_map
 from mdskf_ros.ros.markers.trails import Trails
 
@@ -25,6 +24,8 @@ MAX_LINKS = 1000
 # Standard deviations that hold 95% in two dimensions and in one.
 _ELLIPSE_SIGMAS = 2.448
 _HEIGHT_SIGMAS = 1.96
+
+_STATUS_COLORS = np.array([style.STATUS.get(status, (0, 0, 0, 0)) for status in sorted(Status)])
 
 
 class MarkerView:
@@ -39,28 +40,27 @@ class MarkerView:
         self._trails = Trails()
         self._dot = 0.0
 
-    def draw(
-        self, estimate: Estimate, site: Site, links: LinkStates, density: Density | None, header: Header
-    ) -> MarkerArray:
+    def draw(self, estimate: Estimate, site: Site, links: LinkStates, density: Density | None, header: Header) -> bytes:
+        """A MarkerArray, ready to publish."""
         rows = np.flatnonzero(estimate.status_codes != Status.LOST)
         ids = [estimate.ids[row] for row in rows.tolist()]
         status, positions = estimate.status_codes[rows], in_3d(estimate.positions[rows])
         beacons = in_3d(site.beacons + site.origin)
         self._choose_size(beacons, positions, len(estimate.ids))
-        beacon_points, points = to_points(beacons), to_points(positions)
 
         if density is not None:
             draw_heat_map(self._canvas, density)
-        self._draw_links(links, dict(zip((*site.beacon_ids, *ids), beacon_points + points, strict=True)))
-        self._draw_beacons(site.beacon_ids, beacons, beacon_points)
-        colors = [style.STATUS[code] for code in status.tolist()]
-        self._canvas.shapes("nodes", Marker.SPHERE_LIST, points, colors, *[self._dot] * 3)
+        self._draw_links(links, (*site.beacon_ids, *ids), np.vstack((beacons, positions)))
+        self._draw_beacons(site.beacon_ids, beacons)
+        self._canvas.shapes("nodes", Marker.SPHERE_LIST, positions, _STATUS_COLORS[status], *[self._dot] * 3)
         widest = np.argsort(estimate.covariances[rows, 0, 0] + estimate.covariances[rows, 1, 1])[-MAX_ELLIPSES:]
         self._draw_covariances(positions[widest], in_3d(estimate.covariances[rows[widest]]), status[widest])
         if len(ids) <= MAX_DETAILED:
             self._draw_labels("node_labels", list(map(_label, ids, status.tolist())), positions, style.LABEL)
             unambiguous = np.flatnonzero(status != Status.AMBIGUOUS).tolist()
-            self._trails.draw(self._canvas, estimate.time, ((ids[k], points[k]) for k in unambiguous), self._dot)
+            self._trails.draw(
+                self._canvas, estimate.time, ((ids[k], positions[k].tolist()) for k in unambiguous), self._dot
+            )
         return self._canvas.frame(header)
 
     def _choose_size(self, beacons: Floats, positions: Floats, nodes: int) -> None:
@@ -70,29 +70,28 @@ class MarkerView:
             wanted = style.dot_size(positions, nodes)
             self._dot = self._dot if wanted / 2 < self._dot < wanted * 2 else wanted
 
-    def _draw_beacons(self, ids: Sequence[str], positions: Floats, points: list[Point]) -> None:
-        self._canvas.shapes("beacons", Marker.CUBE_LIST, points, style.BEACON, *[1.3 * self._dot] * 3)
+    def _draw_beacons(self, ids: Sequence[str], positions: Floats) -> None:
+        self._canvas.shapes("beacons", Marker.CUBE_LIST, positions, style.BEACON, *[1.3 * self._dot] * 3)
         if len(ids) <= MAX_DETAILED:
             raised = positions[positions[:, 2] != 0]
-            poles = to_points(np.stack((raised, raised * (1, 1, 0)), axis=1))
+            poles = np.stack((raised, raised * (1, 1, 0)), axis=1)
             self._canvas.lines("beacons", poles, style.BEACON_POLE, self._dot / 6)
             self._draw_labels("beacon_labels", ids, positions, style.BEACON)
 
-    def _draw_labels(self, namespace: str, texts: Sequence[str], positions: Floats, color: ColorRGBA) -> None:
+    def _draw_labels(self, namespace: str, texts: Sequence[str], positions: Floats, color: Color) -> None:
         # Raised and set back, a label clears its node both from above and from the side.
-        for text, point in zip(texts, to_points(positions + self._dot * np.array([0, 1.8, 1.6])), strict=True):
+        for text, point in zip(texts, (positions + self._dot * np.array([0, 1.8, 1.6])).tolist(), strict=True):
             self._canvas.text(namespace, text, point, color, 1.7 * self._dot)
 
-    def _draw_links(self, links: LinkStates, points: dict[str, Point]) -> None:
-        ends, blocked = [], []
-        step = -(-len(links.sources) // MAX_LINKS) or 1
-        columns = (column[::step].tolist() for column in (links.sources, links.targets, links.nlos_probability))
-        for source, target, probability in zip(*columns, strict=True):
-            if links.ids[source] in points and links.ids[target] in points:
-                ends += points[links.ids[source]], points[links.ids[target]]
-                blocked += probability, probability
-        colors = style.shades(style.CLEAR_TO_BLOCKED, np.nan_to_num(np.array(blocked)))
-        self._canvas.lines("links", ends, colors, self._dot / 10)
+    def _draw_links(self, links: LinkStates, ids: Sequence[str], positions: Floats) -> None:
+        """Those of the links whose ends are both among the `ids`."""
+        row_of = {name: row for row, name in enumerate(ids)}
+        rows = np.array([row_of.get(name, -1) for name in links.ids], int)
+        ends = rows[np.column_stack((links.sources, links.targets))]
+        shown = np.flatnonzero(ends.min(axis=1) >= 0)
+        shown = shown[:: -(-len(shown) // MAX_LINKS) or 1]
+        colors = style.shades(style.CLEAR_TO_BLOCKED, np.nan_to_num(links.nlos_probability[shown]))
+        self._canvas.lines("links", positions[ends[shown]], colors.repeat(2, axis=0), self._dot / 10)
 
     def _draw_covariances(self, positions: Floats, covariances: Floats, status: Indices) -> None:
         """The 95% ellipse of x and y, and in 3D a bar for the 95% interval of z."""
@@ -105,7 +104,7 @@ class MarkerView:
         for code, color in style.STATUS.items():
             self._canvas.loops("covariances", outlines[status == code], color, self._dot / 8)
             tall = bars[(reach[:, 2] > 0) & (status == code)]
-            self._canvas.lines("covariances", to_points(tall), color, self._dot / 8)
+            self._canvas.lines("covariances", tall, color, self._dot / 8)
 
 
 def _label(name: str, code: int) -> str:

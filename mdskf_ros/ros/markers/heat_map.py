@@ -5,7 +5,7 @@ from visualization_msgs.msg import Marker
 
 from mdskf_ros.core.report import Density
 from mdskf_ros.ros.markers import style
-from mdskf_ros.ros.markers.canvas import Canvas, to_points
+from mdskf_ros.ros.markers.canvas import Canvas
 
 MAX_TILES = 2500
 DECADES = 4
@@ -21,6 +21,6 @@ def draw_heat_map(canvas: Canvas, density: Density) -> None:
         even = np.pad(mass, [(0, side % 2) for side in mass.shape])
         mass, cell = even[::2, ::2] + even[1::2, ::2] + even[::2, 1::2] + even[1::2, 1::2], 2 * cell
     centres = edge + cell * (np.argwhere(shown) + 0.5)
-    points = to_points(np.column_stack((centres, np.full(len(centres), -_THICKNESS))))
+    points = np.column_stack((centres, np.full(len(centres), -_THICKNESS)))
     colors = style.shades(style.HEAT, 1 + np.log10(mass[shown] / mass.max()) / DECADES)
     canvas.shapes("density", Marker.CUBE_LIST, points, colors, cell, cell, _THICKNESS)

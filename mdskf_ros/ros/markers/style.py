@@ -1,30 +1,25 @@
 """The colours and sizes of the view, chosen for the dark background of the shipped layout."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from std_msgs.msg import ColorRGBA
 
 from mdskf_ros.core import Status
 from mdskf_ros.core.arrays import Floats
+from mdskf_ros.ros.markers.canvas import Color
 
 _SMALLEST_DOT = 0.05
 _DOTS_ACROSS_A_SITE = 60
 
 
-def color(code: str, alpha: float = 1.0) -> ColorRGBA:
-    red, green, blue = (byte / 255 for byte in bytes.fromhex(code))
-    return ColorRGBA(r=red, g=green, b=blue, a=alpha)
+def color(code: str, alpha: float = 1.0) -> Color:
+    return (*(byte / 255 for byte in bytes.fromhex(code)), alpha)
 
 
-def gradient(steps: int, *stops: ColorRGBA) -> list[ColorRGBA]:
-    """`steps` colours that pass evenly through the `stops`."""
-    places = np.linspace(0, len(stops) - 1, steps)
-    channels = [np.interp(places, range(len(stops)), [getattr(stop, name) for stop in stops]) for name in "rgba"]
-    return [ColorRGBA(r=r, g=g, b=b, a=a) for r, g, b, a in np.transpose(channels).tolist()]
-
-
-def shades(scale: list[ColorRGBA], fractions: Floats) -> list[ColorRGBA]:
-    """The colour of `scale` for each fraction from 0 to 1."""
-    return [scale[step] for step in np.rint(fractions.clip(0, 1) * (len(scale) - 1)).astype(int).tolist()]
+def shades(stops: Sequence[Color], fractions: Floats) -> Floats:
+    """A colour for each fraction, as it passes evenly through the `stops` from 0 to 1."""
+    places = np.linspace(0, 1, len(stops))
+    return np.column_stack([np.interp(fractions, places, channel) for channel in zip(*stops, strict=True)])
 
 
 def dot_size(points: Floats, nodes: int) -> float:
@@ -41,5 +36,5 @@ WALL = color("76839a", 0.35)
 WALL_TOP = color("76839a")
 STATUS = {Status.TRACKED: color("3ddc97"), Status.COASTING: color("ffc145"), Status.AMBIGUOUS: color("d98cff")}
 TRAIL = (color("3ddc97", 0.0), color("3ddc97", 0.85))
-CLEAR_TO_BLOCKED = gradient(11, color("7f9cc4", 0.25), color("ff5347", 0.8))
-HEAT = gradient(32, color("3b1f8f", 0.35), color("b5367a", 0.8), color("fb8861", 0.9), color("fcfdbf", 0.95))
+CLEAR_TO_BLOCKED = (color("7f9cc4", 0.25), color("ff5347", 0.8))
+HEAT = (color("3b1f8f", 0.35), color("b5367a", 0.8), color("fb8861", 0.9), color("fcfdbf", 0.95))
