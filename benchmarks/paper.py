@@ -23,9 +23,9 @@ METHODS = ("mds", "gram_kf", "ekf", "mdskf")
 SIZES = (10, 20)
 GAMMAS = (3, 10, 20, 50, 100, 300, 1000)
 CLAIMED_ERRORS = {10: 50, 100: 20, 1000: 5}
-# The paper gives no σ_w, so each filter gets the best of these on a seed that is not scored.
-SIGMA_W = {"gram_kf": (100, 400, 1600, 4000, 10_000, 25_000), "ekf": (0.5, 1, 2, 4, 8)}
-TUNING_SEED = 0
+# The paper gives no σ_w, so each filter gets the best of these on seeds that are not scored.
+SIGMA_W = {"gram_kf": (400, 1600, 4000, 25_000), "ekf": (1, 1.5, 2, 4, 8)}
+TUNING_SEEDS = (100, 101)
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,9 @@ class Case:
         told = TrackerConfig(method=method, gamma=self.gamma)
         if method not in SIGMA_W:
             return told
-        trial = Experiment(self.gamma, TUNING_SEED, self.size)
-        return min((replace(told, sigma_w=value) for value in SIGMA_W[method]), key=lambda c: trial.errors(c).mean())
+        trials = [Experiment(self.gamma, seed, self.size) for seed in TUNING_SEEDS]
+        outcomes = (Outcome.of(trials, replace(told, sigma_w=value)) for value in SIGMA_W[method])
+        return min(outcomes, key=lambda outcome: outcome.errors.mean()).config
 
 
 def error_rows(results: Results) -> Iterator[Row]:

@@ -15,7 +15,7 @@ def draw_figures(results: Results, seed: int, folder: Path) -> None:
     """Writes paper_1.png to paper_4.png. `seed` is the first of those in `results`."""
     figures = (_errors_in_time(results), _positions(results, seed), _paths(results, seed), _errors_by_gamma(results))
     for number, figure in enumerate(figures, 1):
-        figure.axes[0].legend(fontsize=8)
+        figure.axes[0].legend(fontsize=8, loc="lower center" if number == 2 else "best")
         save_figure(figure, folder / f"paper_{number}.png")
 
 
