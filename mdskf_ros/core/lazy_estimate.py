@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -100,3 +100,31 @@ class LazyEstimate(Estimate):
         if len(self._lost):
             values[self._lost] = blank
         return values
+
+
+class RangedRows(LazyEstimate):
+    """Of several estimates with the same `ids`, the nodes ranged since each one's start, all worked out at once.
+
+    Row k is node `ids[places[k]]` at `time[k]`. Reading each estimate alone would cost half as much as its update.
+    """
+
+    time: Any
+
+    def __init__(self, estimates: Sequence[Any], starts: Sequence[float]) -> None:
+        first = estimates[0]
+        ranged = np.array([one._ranged for one in estimates]).take(first._order, axis=1)
+        updates, self.places = (ranged >= np.array(starts)[:, None]).nonzero()
+        self.time, self.ids = np.array([one.time for one in estimates])[updates], first.ids
+        solutions = [one._solution for one in estimates]
+        self._solution = solutions[0].gather(solutions, updates, first._order[self.places])
+        self._order, self._origin, self._config = np.arange(len(updates)), first._origin, first._config
+        self._ranged = ranged[updates, self.places]
+
+    @_on_first_read
+    def positions(self) -> Floats:
+        return self._unless_lost(self._solution.positions, np.nan) + self._origin
+
+    @staticmethod
+    def alike(estimate: Any) -> tuple[int, type]:
+        """Estimates can be taken together if this is equal."""
+        return id(estimate._order), type(estimate._solution)

@@ -1,16 +1,17 @@
 """Runs a tracker over recorded ranges, and gathers its estimates as track rows."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import numpy as np
 
 from mdskf_ros.core import Estimate, Ranges, Status, Tracker
-from mdskf_ros.core.arrays import Indices
+from mdskf_ros.core.lazy_estimate import RangedRows
 from mdskf_ros.offline.track_file import Track
 
 # Estimates are held and then sifted together, since sifting each alone would cost a good part of an update.
-_BATCH_UPDATES = 2_000
-_BATCH_NODES = 100_000
+_BATCH_UPDATES = 1_000
+_BATCH_NODES = 20_000
 
 
 def run_tracker(tracker: Tracker, ranges: Iterable[Ranges]) -> Track:
@@ -30,31 +31,21 @@ def track_in_parts(tracker: Tracker, ranges: Iterable[Ranges]) -> Iterator[Track
         starts.append(message.time if message.time_offsets is None else message.time + message.time_offsets.min())
         held += len(estimate.ids)
         if held >= _BATCH_NODES or len(starts) >= _BATCH_UPDATES:
-            yield _ranged_rows(estimates, starts, index)
+            yield _ranged_rows(estimates, starts, index, tracker.site.dimensions)
             estimates, starts, held = [], [], 0
-    yield _ranged_rows(estimates, starts, index) if estimates else _no_rows(tuple(index), tracker.site.dimensions)
+    yield _ranged_rows(estimates, starts, index, tracker.site.dimensions)
 
 
-def _ranged_rows(estimates: list[Estimate], starts: list[float], index: dict[str, int]) -> Track:
-    sizes = [len(estimate.ids) for estimate in estimates]
-    nodes = []
-    ids: tuple[str, ...] | None = None
-    for estimate in estimates:
-        if estimate.ids is not ids:
-            ids = estimate.ids
-            places: Indices = np.array([index.setdefault(name, len(index)) for name in ids], np.intp)
-        nodes.append(places)
-    status = np.concatenate([estimate.status_codes for estimate in estimates])
-    ranged = np.concatenate([estimate.last_ranged for estimate in estimates]) >= np.repeat(starts, sizes)
-    rows = np.flatnonzero(ranged & (status != Status.LOST))
-    return Track(
-        tuple(index),
-        np.repeat([estimate.time for estimate in estimates], sizes)[rows],
-        np.concatenate(nodes)[rows],
-        np.concatenate([estimate.positions for estimate in estimates])[rows],
-        status[rows],
-        np.concatenate([estimate.covariances for estimate in estimates])[rows],
-    )
+def _ranged_rows(estimates: list[Estimate], starts: list[float], index: dict[str, int], size: int) -> Track:
+    parts, done = [_no_rows(tuple(index), size)], 0
+    for _, run in groupby(estimates, RangedRows.alike):
+        alike = list(run)
+        rows = RangedRows(alike, starts[done : done + len(alike)])
+        done += len(alike)
+        nodes = np.array([index.setdefault(name, len(index)) for name in rows.ids], np.intp)[rows.places]
+        part = Track(tuple(index), rows.time, nodes, rows.positions, rows.status_codes, rows.covariances)
+        parts.append(part.select(rows.status_codes != Status.LOST))
+    return Track.join(parts)
 
 
 def _no_rows(ids: tuple[str, ...], size: int) -> Track:

@@ -1,11 +1,12 @@
 """The interface between the tracker and an estimator."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from mdskf_ros.core.arrays import Floats, Mask
+from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.config import TrackerConfig
 from mdskf_ros.core.links import Links
 from mdskf_ros.core.report import Calibration, Density, Finding
@@ -26,6 +27,11 @@ class Solution:
     velocity_covariances: Floats
     ambiguous: Mask
     height_ambiguous: Mask
+
+    @classmethod
+    def gather(cls, solutions: Sequence["Solution"], updates: Indices, nodes: Indices) -> "Solution":
+        """One solution whose entry k is `nodes[k]` of `solutions[updates[k]]`. All are of the same nodes."""
+        return cls(*(np.array([getattr(one, item.name) for one in solutions])[updates, nodes] for item in fields(cls)))
 
 
 class Method(ABC):

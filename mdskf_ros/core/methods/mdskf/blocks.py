@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -143,8 +144,8 @@ class BlockCovariance(Covariance):
     def variances(self) -> Floats:
         return np.einsum("kkiin->kin", self._blocks)
 
-    def marginals(self) -> Callable[[], Floats]:
-        return self._blocks.copy().view
+    def marginals(self) -> "partial[Floats]":
+        return partial(np.asarray, self._blocks.copy())
 
     def resize(self, kept: Selection, sources: Indices) -> None:
         state = self.state
@@ -181,7 +182,15 @@ class BlockCovariance(Covariance):
         ends[ends < 0] = count
         overlap = np.clip(OVERLAP / state.dimensions * np.bincount(ends), 1, MOST_OVERLAP).take(ends).reshape(2, -1)
         jacobian = Jacobian(columns, split + state.dimensions * count)
-        layout.memo = _Active(nodes, biases, ends, columns[-4:-2].ravel(), overlap, 2 * np.count_nonzero(ends == count) / len(ends), jacobian)
+        layout.memo = _Active(
+            nodes,
+            biases,
+            ends,
+            columns[-4:-2].ravel(),
+            overlap,
+            2 * np.count_nonzero(ends == count) / len(ends),
+            jacobian,
+        )
         return layout.memo
 
 

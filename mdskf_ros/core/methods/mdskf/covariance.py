@@ -1,7 +1,7 @@
 """The interface to the filter's covariance, which is joint for small networks and by node for large ones."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from functools import partial
 
 from mdskf_ros.core.arrays import Floats, Indices
 from mdskf_ros.core.methods.mdskf.measurement import Fit, Layout
@@ -61,7 +61,7 @@ class Covariance(ABC):
         """The variances (2, d, n) of the state's `kinematics`."""
 
     @abstractmethod
-    def marginals(self) -> Callable[[], Floats]:
+    def marginals(self) -> "partial[Floats]":
         """A way to get, later, each node's covariance as it is now: (2, 2, d, d, n), by position and velocity.
 
         The stretch's uncertainty is that of true positions, but the unit is still the radios' metre.

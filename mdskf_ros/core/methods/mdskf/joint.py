@@ -1,6 +1,5 @@
 """One dense covariance over the whole state: exact, and the fastest for up to some tens of nodes."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -96,10 +95,12 @@ class JointCovariance(Covariance):
     def variances(self) -> Floats:
         return self.matrix.diagonal().take(self._columns)
 
-    def marginals(self) -> Callable[[], Floats]:
+    def marginals(self) -> "partial[Floats]":
         state = self.state
         with_stretch = self.matrix[STRETCH].copy()
-        return partial(_true_marginals, self._flat.take(self._blocks), with_stretch, state.vector.copy(), self._columns)
+        return partial(
+            _true_marginals, self._flat.take(self._blocks), with_stretch, state.vector.copy(), columns=self._columns
+        )
 
     def resize(self, kept: Selection, sources: Indices) -> None:
         self._adopt(self.matrix[np.ix_(sources, sources)])

@@ -1,10 +1,15 @@
 """The filter at one moment. Taking it is a few copies; each output is worked out only when it is read."""
 
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+
 import numpy as np
 
-from mdskf_ros.core.arrays import Floats, Mask
+from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.methods.mdskf.filter import Filter
 from mdskf_ros.core.methods.mdskf.geometry import Doubts
+from mdskf_ros.core.methods.mdskf.motion import Dynamics
 from mdskf_ros.core.methods.mdskf.stacks import diagonal
 
 _LEAST_VARIANCE = 1e-10
@@ -35,6 +40,30 @@ class Snapshot:
         self._still = isinstance(self._since, float) and self._since == time
         self._dynamics, self._doubts, self._placed, self._time = filter.motion.dynamics, doubts, placed, time
         self._limits = filter.knowledge.limits[:, state.beacon_count :] if filter.knowledge.any_limits else None
+
+    @classmethod
+    def gather(cls, snapshots: Sequence["Snapshot"], updates: Indices, nodes: Indices) -> "Snapshot":
+        """One snapshot whose node k is `nodes[k]` of `snapshots[updates[k]]`, at that one's time."""
+
+        def picked(arrays: list[np.ndarray]) -> np.ndarray:
+            return np.ascontiguousarray(np.moveaxis(np.array(arrays)[updates, ..., nodes], 0, -1))
+
+        rows, count = cls.__new__(cls), snapshots[0]._kinematics.shape[-1]
+        rows._kinematics = picked([one._kinematics for one in snapshots])
+        rows._scale = np.array([one._scale for one in snapshots])[updates]
+        rows._time = np.array([one._time for one in snapshots])[updates]
+        since, zeros, everyone = [one._since for one in snapshots], np.zeros(count), np.ones(count, bool)
+        rows._since = picked([zeros + one if isinstance(one, float) else one for one in since])
+        rows._still, rows._dynamics = bool((rows._since == rows._time).all()), snapshots[0]._dynamics
+        if not rows._still:
+            noise = picked([one._dynamics.noise for one in snapshots])
+            rows._dynamics = Dynamics(noise, picked([one._dynamics.held_until for one in snapshots]))
+        names = ("ambiguous", "height_ambiguous", "floor")
+        rows._doubts = Doubts(*(picked([getattr(one._doubts, name) for one in snapshots]) for name in names))
+        rows._placed = picked([everyone if one._placed is None else one._placed for one in snapshots])
+        rows._limits = None if snapshots[-1]._limits is None else snapshots[-1]._limits[:, nodes]
+        rows._marginals = partial(np.asarray, _at_once([one._marginals for one in snapshots])[..., nodes, updates])
+        return rows
 
     @property
     def ambiguous(self) -> Mask:
@@ -85,3 +114,13 @@ class Snapshot:
         variances = diagonal(matrices)
         variances += _LEAST_SHARE * np.add.reduce(variances) + _LEAST_VARIANCE
         return matrices.T
+
+
+def _at_once(calls: list["partial[Floats]"]) -> Floats:
+    """The results of these calls along a new last axis, by one call for each run of the same function."""
+    results = []
+    for _, run in groupby(calls, lambda call: call.func):
+        alike = list(run)
+        arrays = (np.moveaxis(np.array(same), 0, -1) for same in zip(*[call.args for call in alike], strict=True))
+        results.append(alike[0].func(*arrays, **alike[0].keywords))
+    return results[0] if len(results) == 1 else np.concatenate(results, axis=-1)
