@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,8 +13,8 @@ from rclpy.node import Node
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from mdskf_ros.core import InputError
-from mdskf_ros.core.limits import DUPLICATE_WINDOW
 from mdskf_ros.drivers.dwm1001 import Dwm1001
+from mdskf_ros.drivers.echoes import Echoes
 from mdskf_ros.drivers.links import Link, to_ranges
 from mdskf_ros.drivers.mapping import Driver, load_driver, presets
 from mdskf_ros.drivers.rule import TopicReader
@@ -29,7 +28,6 @@ SERIAL_DRIVER = "dwm1001_serial"
 
 _DISCOVERY_PERIOD = 0.25
 _SILENCE_PERIOD = 5.0
-_REMEMBERED_LINKS = 1000
 
 
 class RangeAdapter(Node):
@@ -49,8 +47,7 @@ class RangeAdapter(Node):
         self._publisher = self.create_publisher(RangeList, "range_list", 1000, qos_overriding_options=overridable)
         self._radio: tuple[Dwm1001, Thread] | None = None
         self._topics: dict[tuple[str, str], MatchingSubscription | None] = {}
-        self._recent: dict[tuple[str, str, float], float] = {}
-        self._recent_order: deque[tuple[str, str, float]] = deque()
+        self._echoes = Echoes()
         self._heard, self._complaint, self._elsewhere = False, "", ""
         if name == SERIAL_DRIVER:
             self._read_serial(port, tag_id)
@@ -109,7 +106,7 @@ class RangeAdapter(Node):
         for message in messages:
             try:
                 time = reader.stamp(message) or self._now()
-                links = [link for link in reader.links(message) if not self._is_echo(link, time)]
+                links = [link for link in reader.links(message) if not self._echoes.is_echo(link, time)]
                 if links:
                     self._publisher.publish(to_range_list(to_ranges(time, links)))
                     self._heard = True
@@ -118,17 +115,6 @@ class RangeAdapter(Node):
             except InputError as error:
                 self._complaint = f"{topic}: {error}"
                 self.get_logger().error(f"skipping a message on {self._complaint}", throttle_duration_sec=10.0)
-
-    def _is_echo(self, link: Link, time: float) -> bool:
-        # The two copies come on two topics, so a backlog can put many ranges between them.
-        first_copy = self._recent.get((link.target, link.source, link.range))
-        if first_copy is not None and abs(time - first_copy) <= DUPLICATE_WINDOW:
-            return True
-        self._recent[link[:3]] = time
-        self._recent_order.append(link[:3])
-        if len(self._recent_order) > _REMEMBERED_LINKS:
-            self._recent.pop(self._recent_order.popleft(), None)
-        return False
 
     def _explain_silence(self, driver: Driver) -> None:
         if not self._heard:

@@ -131,6 +131,6 @@ def test_the_tiers_bag_is_tracked_live(ros, shared):
     nodes = [track for message in played for track in message.tracks if track.id in truth.ids]
     errors = [np.hypot(*truth.path(node.id)[1][0] - (node.position.x, node.position.y)) for node in nodes]
     print(f"{len(ranges)} ranges from {len(records)} messages; mean error {np.mean(errors):.3f} m")
-    assert len(ranges) <= 0.51 * len(records)
+    assert len(ranges) <= 0.501 * len(records)
     assert {node.id for node in nodes if node.status == Track.TRACKED} == set(truth.ids)
     assert np.mean(errors) < 0.3
