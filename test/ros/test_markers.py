@@ -80,6 +80,14 @@ def test_a_bar_shows_the_uncertainty_of_height():
     assert (heights.min(), heights.max()) == pytest.approx((1 - 1.96, 1 + 1.96))
 
 
+def test_the_bar_is_faint_while_the_height_could_be_mirrored():
+    estimate = estimate_of({"a": (5, 6, 1), "b": (2, 2, 1)})
+    estimate.height_ambiguous[1] = True
+    markers = draw(estimate, site=Site({"A": (0, 0, 3), "B": (9, 0, 3), "C": (0, 9, 3)}))
+    bars = shown(markers, "covariances")[-1]
+    assert {point.x: color.a for point, color in zip(bars.points, bars.colors, strict=True)} == {5: 1, 2: 0.25}
+
+
 def test_a_frame_overwrites_the_last_and_deletes_only_what_has_gone():
     view = MarkerView()
     first = draw(estimate_of({"a": (1, 1), "b": (2, 2)}), view)

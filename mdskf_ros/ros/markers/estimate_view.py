@@ -7,7 +7,7 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker
 
 from mdskf_ros.core import Estimate, Status
-from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.report import Density, LinkStates
 from mdskf_ros.core.site import Site
 from mdskf_ros.ros.conversions import in_3d
@@ -20,6 +20,7 @@ from mdskf_ros.ros.markers.trails import Trails
 MAX_DETAILED = 100
 MAX_ELLIPSES = 40
 MAX_LINKS = 1000
+_LINKS_AT_FULL_STRENGTH = 150
 
 # Standard deviations that hold 95% in two dimensions and in one.
 _ELLIPSE_SIGMAS = 2.448
@@ -54,7 +55,9 @@ class MarkerView:
         self._draw_beacons(site.beacon_ids, beacons)
         self._canvas.shapes("nodes", Marker.SPHERE_LIST, positions, _STATUS_COLORS[status], *[self._dot] * 3)
         widest = np.argsort(estimate.covariances[rows, 0, 0] + estimate.covariances[rows, 1, 1])[-MAX_ELLIPSES:]
-        self._draw_covariances(positions[widest], in_3d(estimate.covariances[rows[widest]]), status[widest])
+        covariances = in_3d(estimate.covariances[rows[widest]])
+        self._draw_ellipses(positions[widest], covariances, status[widest])
+        self._draw_height_bars(positions[widest], covariances, status[widest], estimate.height_ambiguous[rows[widest]])
         if len(ids) <= MAX_DETAILED:
             self._draw_labels("node_labels", list(map(_label, ids, status.tolist())), positions, style.LABEL)
             unambiguous = np.flatnonzero(status != Status.AMBIGUOUS).tolist()
@@ -91,20 +94,22 @@ class MarkerView:
         shown = np.flatnonzero(ends.min(axis=1) >= 0)
         shown = shown[:: -(-len(shown) // MAX_LINKS) or 1]
         colors = style.shades(style.CLEAR_TO_BLOCKED, np.nan_to_num(links.nlos_probability[shown]))
+        colors[:, 3] /= max(len(shown) / _LINKS_AT_FULL_STRENGTH, 1) ** 0.5
         self._canvas.lines("links", positions[ends[shown]], colors.repeat(2, axis=0), self._dot / 10)
 
-    def _draw_covariances(self, positions: Floats, covariances: Floats, status: Indices) -> None:
-        """The 95% ellipse of x and y, and in 3D a bar for the 95% interval of z."""
+    def _draw_ellipses(self, positions: Floats, covariances: Floats, status: Indices) -> None:
         variances, axes = np.linalg.eigh(covariances[:, :2, :2])
         half_axes = axes * _ELLIPSE_SIGMAS * np.sqrt(variances.clip(0))[:, None, :]
         outlines = positions[:, None] + np.zeros_like(UNIT_CIRCLE)
         outlines[..., :2] += UNIT_CIRCLE[:, :2] @ half_axes.transpose(0, 2, 1)
-        reach = _HEIGHT_SIGMAS * np.sqrt(covariances[:, 2, 2:].clip(0)) * (0, 0, 1)
-        bars = np.stack((positions - reach, positions + reach), axis=1)
         for code, color in style.STATUS.items():
             self._canvas.loops("covariances", outlines[status == code], color, self._dot / 8)
-            tall = bars[(reach[:, 2] > 0) & (status == code)]
-            self._canvas.lines("covariances", tall, color, self._dot / 8)
+
+    def _draw_height_bars(self, positions: Floats, covariances: Floats, status: Indices, mirrored: Mask) -> None:
+        reach = _HEIGHT_SIGMAS * np.sqrt(covariances[:, 2, 2:].clip(0)) * (0, 0, 1)
+        bars, tall = np.stack((positions - reach, positions + reach), axis=1), reach[:, 2] > 0
+        colors = np.where(mirrored[:, None], style.MIRRORED_HEIGHT, _STATUS_COLORS[status])
+        self._canvas.lines("covariances", bars[tall], colors[tall].repeat(2, axis=0), self._dot / 8)
 
 
 def _label(name: str, code: int) -> str:

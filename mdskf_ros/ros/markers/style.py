@@ -35,6 +35,7 @@ TRUTH = color("ffffff")
 WALL = color("76839a", 0.35)
 WALL_TOP = color("76839a")
 STATUS = {Status.TRACKED: color("3ddc97"), Status.COASTING: color("ffc145"), Status.AMBIGUOUS: color("d98cff")}
+MIRRORED_HEIGHT = color("d98cff", 0.25)
 TRAIL = (color("3ddc97", 0.0), color("3ddc97", 0.85))
 CLEAR_TO_BLOCKED = (color("7f9cc4", 0.25), color("ff5347", 0.8))
 HEAT = (color("3b1f8f", 0.35), color("b5367a", 0.8), color("fb8861", 0.9), color("fcfdbf", 0.95))
