@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 
 from mdskf_ros.core.arrays import Floats
 
-FIXED_POINT_FROM = 160  # Points. LAPACK is faster on fewer.
+FIXED_POINT_FROM = 120  # Points. LAPACK is faster on fewer.
 _FIXED_POINT_STEPS = 40
 _FIXED_POINT_TOLERANCE = 1e-10
 _SPARE_VECTORS = 4

@@ -34,13 +34,16 @@ DELAY_SHARE, SHARED_BIAS_SHARE = 0.5, 0.1
 
 @dataclass(slots=True)
 class _Active:
-    """The part of the state that a layout touches. `ends` (2k,) index its `nodes`, with one more for any beacon."""
+    """The part of the state that a layout touches. `ends` (2k,) index its `nodes`, with one more for any beacon.
+
+    `overlap` (2, k) is None if no link joins two nodes. `anchoring` is the share of links that end at a beacon.
+    """
 
     nodes: Selection
     biases: Selection
     ends: Indices
     delays: Indices
-    overlap: Floats
+    overlap: Floats | None
     anchoring: float
     jacobian: Jacobian
 
@@ -92,18 +95,21 @@ class BlockCovariance(Covariance):
         state, active, information = self.state, self._active(fit.layout), self._information
         d, count = information.shape[1:]
         weights = 1 / (variances + self._unexplained)
-        worth = (1 / (1 / weights + np.minimum(active.overlap * self._along[::-1], MOST_DOUBT / weights))).ravel()
-        gained = outer_totals(active.ends, self._directions, worth, count + 1)[..., :count]
-        posterior = inverse(information + gained)
+        both, slopes = np.concatenate((weights, weights)), fit.layout.slopes
+        stiffness = outer_totals(active.ends, self._directions, both, count + 1)[..., :count]
+        posterior = inverses = inverse(information + stiffness)
+        if active.overlap is not None:
+            worth = both / (1 + np.minimum(active.overlap * self._along[::-1] * weights, MOST_DOUBT).ravel())
+            posterior = inverse(
+                information + outer_totals(active.ends, self._directions, worth, count + 1)[..., :count]
+            )
 
-        slopes, precisions = fit.layout.slopes, 1 / np.maximum(self._biases[active.biases], 1e-30)
+        precisions = 1 / np.maximum(self._biases[active.biases], 1e-30)
         split = len(precisions)
-        bias_gains = np.bincount(active.delays, np.concatenate((weights, weights)), split)
+        bias_gains = np.bincount(active.delays, both, split)
         bias_gains[OFFSET], bias_gains[STRETCH] = weights.sum(), weights.dot(slopes[-1] * slopes[-1])
-        stiffness = gained * (bias_gains[split - count :] / (np.trace(gained) + 1e-30))
         active.jacobian.fill(slopes)
         prior = _block_diagonal(precisions, information)
-        inverses = inverse(information + stiffness)
         precondition = _block_diagonal(1 / (precisions + bias_gains), inverses)
         step = active.jacobian.solve(weights, fit.residuals, prior, precondition, TOLERANCE, MOST_STEPS)
 
@@ -112,7 +118,7 @@ class BlockCovariance(Covariance):
         state.kinematics[..., active.nodes] += moves, apply(self._drag, moves)
         bias_gains[:DELAYS] *= SHARED_BIAS_SHARE * active.anchoring
         bias_gains[DELAYS:] *= DELAY_SHARE
-        self._biases[active.biases] /= 1 + self._biases[active.biases] * bias_gains
+        self._biases[active.biases] = 1 / (precisions + bias_gains)
         self._narrow(active.nodes, posterior)
         return fit.residuals - active.jacobian.times(step), min(np.vdot(stiffness, inverses) / len(weights), 1.0)
 
@@ -178,19 +184,16 @@ class BlockCovariance(Covariance):
             biases = used[used < split]
             nodes = biases[biases >= split - count] - (split - count)
             count, split, columns = len(nodes), len(biases), used.searchsorted(columns)
+            if count == 1:
+                nodes = slice(nodes[0], nodes[0] + 1)  # Views are quicker than copies.
         ends = np.concatenate((columns[0], columns[state.dimensions])) - split
         ends[ends < 0] = count
-        overlap = np.clip(OVERLAP / state.dimensions * np.bincount(ends), 1, MOST_OVERLAP).take(ends).reshape(2, -1)
+        at_beacons, overlap = (ends == count).reshape(2, -1), None
+        if not at_beacons.any(axis=0).all():
+            overlap = np.clip(OVERLAP / state.dimensions * np.bincount(ends), 1, MOST_OVERLAP).take(ends).reshape(2, -1)
+        anchoring = np.count_nonzero(at_beacons) / len(layout.rows)
         jacobian = Jacobian(columns, split + state.dimensions * count)
-        layout.memo = _Active(
-            nodes,
-            biases,
-            ends,
-            columns[-4:-2].ravel(),
-            overlap,
-            2 * np.count_nonzero(ends == count) / len(ends),
-            jacobian,
-        )
+        layout.memo = _Active(nodes, biases, ends, columns[-4:-2].ravel(), overlap, anchoring, jacobian)
         return layout.memo
 
 

@@ -23,7 +23,7 @@ from mdskf_ros.core.report import Calibration
 from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
 
-LEARN_EVERY, RESCUE_EVERY, REVIEW_EVERY = 0.15, 0.35, 0.45  # s
+LEARN_EVERY, RESCUE_EVERY, REVIEW_EVERY = 0.25, 0.35, 0.75  # s
 
 
 class Estimator(Method):

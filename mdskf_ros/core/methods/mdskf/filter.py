@@ -23,7 +23,7 @@ from mdskf_ros.core.site import Site
 
 JOINT_UP_TO, JOINT_AGAIN_FROM = 190, 160  # States. The gap keeps one node's coming and going from switching.
 FIRST_DEVIATION = 1.0  # m, or three times the noise if that is more.
-BEND_MATTERS_FROM = 0.2  # Of the white noise.
+BEND_MATTERS_FROM = 0.5  # m: a position's variance over the white noise.
 
 
 class Filter:
@@ -55,17 +55,17 @@ class Filter:
             # A range is not linear in a position that is unsure sideways, and must not be trusted as if it were.
             bends = np.minimum(covariance.across(fit) / (2 * fit.distances), fit.distances)
             variances += 2 * bends * bends
-            self._bends = bends.max() > BEND_MATTERS_FROM * self.noise.base
         errors.note(fit, *covariance.correct(fit, variances))
 
     def learn_errors(self) -> None:
         self.errors.learn(self.time)
         self.priors.widen(self.time, self.covariance.bias_variances())
-        self._bends = True
 
     def learn_motion(self) -> None:
         last_ranged = self._roster.last_ranged[self.state.beacon_count :]
-        self.motion.learn(last_ranged, self.state.velocities, self.covariance.variances()[1])
+        variances = self.covariance.variances()
+        self.motion.learn(last_ranged, self.state.velocities, variances[1])
+        self._bends = variances[0].max(initial=0.0) > BEND_MATTERS_FROM * self.noise.base
 
     def restart(self, nodes: Indices, points: Floats) -> None:
         """Start these nodes afresh, standing at `points` (d, n)."""
@@ -104,6 +104,7 @@ class Filter:
         if joint and size > JOINT_UP_TO:
             self._switch(BlockCovariance)
         self.covariance.resize(nodes, state.resize(nodes, count))
+        self.measurement.index(self._roster.pairs)
         self.knowledge.resize(kept, ids)
         self.motion.resize(nodes, count)
         self.priors.resize(nodes, count)
@@ -112,7 +113,7 @@ class Filter:
             self._switch(JointCovariance)
 
     def resize_rows(self, kept: Selection) -> None:
-        self.measurement.index(self._roster.pairs)
+        (self.measurement.extend if kept is ALL else self.measurement.index)(self._roster.pairs)
         self.errors.resize(kept, self._roster.pair_range)
 
     def _switch(self, kind: type[JointCovariance | BlockCovariance]) -> None:

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from mdskf_ros.core.arrays import Floats, Indices
 from mdskf_ros.core.methods.mdskf.covariance import Covariance
@@ -12,7 +12,9 @@ from mdskf_ros.core.methods.mdskf.motion import Motion
 from mdskf_ros.core.methods.mdskf.stacks import Selection, dot, outer
 from mdskf_ros.core.methods.mdskf.state import STRETCH, State
 
-_SYMMETRISE_EVERY = 32  # Single ranges.
+_SYMMETRISE_EVERY = 16  # Updates. Rounding makes the two triangles drift apart.
+_BY_RANGES_UP_TO = 0.9  # Ranges for each state that they depend on.
+_EXCESSES = (0.0, 1e-15, 1e-12, 1e-9, 1e-6, 1e-3, 1e3)
 
 
 class JointCovariance(Covariance):
@@ -46,13 +48,22 @@ class JointCovariance(Covariance):
     def along(self, fit: Fit) -> Floats:
         layout, state = fit.layout, self.state
         count, width = len(layout.rows), self._measured if fit.ages is None else len(state.vector)
-        starts = np.arange(0, count * width, width)
         jacobian = self._jacobian = np.zeros((count, width))
-        jacobian.put(layout.columns + starts, layout.slopes)
-        if fit.ages is not None:
+        if fit.ages is None:
+            if layout.memo is None:
+                layout.memo = (layout.columns + width * np.arange(count)).ravel()
+            jacobian.ravel()[layout.memo] = layout.slopes.ravel()
+        else:
+            starts = width * np.arange(count)
+            jacobian.put(layout.columns + starts, layout.slopes)
             jacobian.put(velocity_columns(layout, state) + starts, layout.slopes[:-4] * -fit.ages)
-        self._crossed = jacobian.dot(self.matrix[:width, : width if count > width else None])
-        return np.einsum("ij,ij->i", self._crossed[:, :width], jacobian)
+        if count > _BY_RANGES_UP_TO * width:
+            self._root = _cholesky(self.matrix)
+            self._whitened = jacobian.dot(self._root[:width, :width])
+            return np.einsum("ij,ij->i", self._whitened, self._whitened)
+        self._crossed = jacobian.dot(self.matrix[:width])
+        self._predicted = self._crossed[:, :width].dot(jacobian.T)
+        return self._predicted.diagonal()
 
     def across(self, fit: Fit) -> Floats:
         d = self.state.dimensions
@@ -63,15 +74,15 @@ class JointCovariance(Covariance):
 
     def correct(self, fit: Fit, variances: Floats) -> tuple[Floats, float]:
         count, width = self._jacobian.shape
-        solve = self._solve_by_states if count > width else self._solve_by_ranges
-        return solve(self._jacobian, self._crossed, fit.residuals, variances)
+        if count > _BY_RANGES_UP_TO * width:
+            return self._solve_by_states(fit.residuals, variances)
+        return self._solve_by_ranges(self._predicted, self._crossed, fit.residuals, variances)
 
     def pin(self, kind: int, axis: int, nodes: Indices, values: Floats, variances: Floats) -> None:
         state = self.state
         columns = state.position_columns(nodes)[axis] + kind * state.motion_size
-        jacobian = np.zeros((len(nodes), len(state.vector)))
-        jacobian[np.arange(len(nodes)), columns] = 1.0
-        self._solve_by_ranges(jacobian, self.matrix[columns], values - state.vector[columns], variances)
+        crossed = self.matrix[columns]
+        self._solve_by_ranges(crossed.take(columns, axis=1), crossed, values - state.vector[columns], variances)
 
     def restart(self, nodes: Indices, variances: Floats) -> None:
         columns = self._columns[:, :, nodes].ravel()
@@ -106,42 +117,36 @@ class JointCovariance(Covariance):
         self._adopt(self.matrix[np.ix_(sources, sources)])
 
     def _solve_by_ranges(
-        self, jacobian: Floats, crossed: Floats, residuals: Floats, variances: Floats
+        self, predicted: Floats, crossed: Floats, residuals: Floats, variances: Floats
     ) -> tuple[Floats, float]:
-        """The usual form, which solves for as many unknowns as there are ranges."""
-        count, width = jacobian.shape
-        innovation = crossed[:, :width].dot(jacobian.T)
-        innovation.ravel()[:: count + 1] += variances
-        inverse = 1 / innovation if count == 1 else _inverse(innovation)
-        pulls = inverse.dot(residuals)
-        self.state.vector += pulls.dot(crossed)
-        self._subtract(crossed.T.dot(inverse.dot(crossed)), count)
-        return pulls * variances, 1 - inverse.diagonal().dot(variances) / count
-
-    def _solve_by_states(
-        self, jacobian: Floats, crossed: Floats, residuals: Floats, variances: Floats
-    ) -> tuple[Floats, float]:
-        """The same update in information form, whose cost follows the number of states and not of ranges."""
-        count, width = jacobian.shape
-        weighted = jacobian.T / variances
-        system = weighted.dot(crossed)
-        system.ravel()[:: width + 1] += 1.0
-        inverse = _inverse(system)
-        measured = self.matrix[:width]
-        step = inverse.dot(weighted.dot(residuals)).dot(measured)
-        self.state.vector += step
-        self._subtract(measured.T.dot(inverse.dot(weighted.dot(jacobian)).dot(measured)), count)
-        return residuals - jacobian.dot(step[:width]), (width - inverse.trace()) / count
-
-    def _subtract(self, learned: Floats, ranges: int) -> None:
-        """An update of several ranges magnifies any difference between the two triangles, so it must leave none."""
-        self._updates += 1
-        if ranges == 1 and self._updates % _SYMMETRISE_EVERY:
-            self.matrix -= learned
+        """The usual form, given J P Jᵀ and J P. It solves for as many unknowns as there are ranges."""
+        count = len(residuals)
+        if count == 1:
+            whitener = (predicted + variances) ** -0.5
         else:
-            np.subtract(self.matrix, learned, out=learned)
-            np.add(learned, learned.T, out=self.matrix)
-            self.matrix *= 0.5
+            predicted.ravel()[:: count + 1] += variances
+            whitener = lapack.dtrtri(_cholesky(predicted), lower=True, overwrite_c=True)[0]
+        gains, surprises = whitener.dot(crossed), whitener.dot(residuals)
+        self.state.vector += surprises.dot(gains)
+        blas.dgemm(-1.0, gains.T, gains.T, 1.0, self.matrix.T, trans_b=True, overwrite_c=True)
+        self._updates += 1
+        if self._updates % _SYMMETRISE_EVERY == 0:
+            self.matrix[:] = 0.5 * (self.matrix + self.matrix.T)
+        return surprises.dot(whitener) * variances, 1 - np.vdot(whitener * variances, whitener) / count
+
+    def _solve_by_states(self, residuals: Floats, variances: Floats) -> tuple[Floats, float]:
+        """The same update on a square root of the covariance. Its cost follows the states, and not the ranges."""
+        root, (count, width) = self._root, self._whitened.shape
+        precisions = variances**-0.5
+        weighted = self._whitened * precisions[:, None]
+        system = blas.dsyrk(1.0, weighted.T, lower=True)
+        system.T.ravel()[:: width + 1] += 1.0
+        shrink = lapack.dtrtri(_cholesky(system.T), lower=True, overwrite_c=True)[0]
+        pulls = shrink.dot((residuals * precisions).dot(weighted)).dot(shrink)
+        self.state.vector += root[:, :width].dot(pulls)
+        root[:, :width] = shrink.dot(root[:, :width].T).T
+        np.dot(root, root.T, out=self.matrix)
+        return residuals - self._whitened.dot(pulls), (width - np.vdot(shrink.T, shrink.T)) / count
 
     def _adopt(self, matrix: Floats) -> None:
         state, size = self.state, len(matrix)
@@ -160,10 +165,19 @@ class JointCovariance(Covariance):
         self._block_diagonals = (columns[:, None] * size + columns).ravel()
 
 
-def _inverse(matrix: Floats) -> Floats:
-    """Straight from LAPACK, since numpy's checks would take as long as the work."""
-    factors, pivots, _ = lapack.dgetrf(matrix.T, overwrite_a=True)
-    return lapack.dgetri(factors, pivots, overwrite_lu=True)[0].T
+def _cholesky(matrix: Floats) -> Floats:
+    """The lower factor, from the upper triangle. Straight from LAPACK, whose wrappers would take as long as the work.
+
+    States that are known exactly, and rounding, can leave a covariance a hair short of positive definite.
+    """
+    for excess in _EXCESSES:
+        padded = matrix.copy()
+        variances = padded.ravel()[:: len(matrix) + 1]
+        variances += 1e-30 + excess * np.abs(variances).max() if excess else 1e-30
+        root, failed = lapack.dpotrf(padded.T, lower=True, overwrite_a=True)
+        if not failed:
+            break
+    return root
 
 
 def _true_marginals(blocks: Floats, with_stretch: Floats, vector: Floats, columns: Indices) -> Floats:

@@ -44,27 +44,28 @@ class Measurement:
         self.index(np.empty((2, 0), np.intp))
 
     def index(self, pairs: Indices) -> None:
-        """Learn the roster's pairs (2, rows). Needed whenever they or the state's size change."""
-        state = self._state
-        is_node = pairs >= state.beacon_count
-        ends = [
-            np.where(is_node[end], state.position_columns(pairs[end] - state.beacon_count), NOTHING) for end in (0, 1)
-        ]
-        shared = np.repeat([[OFFSET], [STRETCH]], pairs.shape[1], axis=1)
-        self._columns = np.concatenate((*ends, DELAYS + pairs, shared))
-        known = np.concatenate((state.beacons, np.zeros((state.dimensions, 1))), axis=1)
-        first, second = np.minimum(pairs, state.beacon_count)
-        self._baselines = known.take(first, axis=1) - known.take(second, axis=1)
-        self._last: Layout | None = None
+        """Learn the roster's pairs (2, rows). Needed whenever they are renumbered, or the state's size changes."""
+        self._columns, self._baselines = self._describe(pairs)
+        self._layouts: dict[int, Layout] = {}
+        self._room = 0
+
+    def extend(self, pairs: Indices) -> None:
+        """As `index`, when pairs have only been added."""
+        columns, baselines = self._describe(pairs[:, self._columns.shape[1] :])
+        self._columns = np.concatenate((self._columns, columns), axis=1)
+        self._baselines = np.concatenate((self._baselines, baselines), axis=1)
 
     def layout(self, rows: Indices) -> Layout:
-        last = self._last
-        if last is None or last.rows is not rows:
+        """The tracker hands over the very same array when a message repeats an earlier one's links."""
+        layout = self._layouts.get(id(rows))
+        if layout is None:
+            self._room -= len(rows)
+            if self._room < 0:
+                self._layouts, self._room = {}, 2 * self._columns.shape[1] - len(rows)
             columns = self._columns.take(rows, axis=1)
-            slopes = np.empty(columns.shape)
-            slopes.fill(1.0)
-            last = self._last = Layout(rows, columns, self._baselines.take(rows, axis=1), slopes)
-        return last
+            layout = Layout(rows, columns, self._baselines.take(rows, axis=1), np.ones(columns.shape))
+            self._layouts[id(rows)] = layout
+        return layout
 
     def fit(self, layout: Layout, ranges: Floats, ages: Floats | None) -> Fit:
         """The residuals of ranges measured `ages` seconds ago. Fills in the layout's slopes."""
@@ -85,6 +86,15 @@ class Measurement:
         residuals -= values[-1]
         residuals -= vector[OFFSET]
         return Fit(layout, distances, residuals, ages)
+
+    def _describe(self, pairs: Indices) -> tuple[Indices, Floats]:
+        state = self._state
+        nodes = pairs - state.beacon_count
+        ends = [np.where(end >= 0, state.position_columns(end), NOTHING) for end in nodes]
+        shared = np.repeat([[OFFSET], [STRETCH]], pairs.shape[1], axis=1)
+        known = np.concatenate((state.beacons, np.zeros((state.dimensions, 1))), axis=1)
+        first, second = np.minimum(pairs, state.beacon_count)
+        return np.concatenate((*ends, DELAYS + pairs, shared)), known.take(first, axis=1) - known.take(second, axis=1)
 
 
 def velocity_columns(layout: Layout, state: State) -> Indices:

@@ -6,6 +6,7 @@ from mdskf_ros.core.arrays import Floats, Indices, Mask
 
 Selection = Indices | Mask | slice
 ALL = slice(None)
+_CHEQUER = np.array([[1.0, -1.0], [-1.0, 1.0]])[:, :, None]
 
 
 def resized(array: np.ndarray, kept: Selection, count: int, fill: float | Floats) -> np.ndarray:
@@ -43,7 +44,10 @@ def diagonal(matrices: Floats) -> Floats:
 
 
 def inverse(matrices: Floats) -> Floats:
-    """The inverses of symmetric positive definite matrices (d, d, n), by Gauss-Jordan sweeps."""
+    """The inverses of symmetric positive definite matrices (d, d, n): in closed form, or by Gauss-Jordan sweeps."""
+    if len(matrices) == 2:
+        adjugates = matrices[::-1, ::-1] * _CHEQUER
+        return adjugates / dot(matrices[0], adjugates[0])
     result = matrices.copy()
     for axis in range(len(result)):
         pivot = 1 / result[axis, axis]
