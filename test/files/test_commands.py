@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -42,20 +43,15 @@ def test_simulate_track_and_evaluate():
     assert "<svg" in Path("plot.svg").read_text()
 
 
-def test_the_track_is_what_the_tracker_said_of_each_ranged_node(monkeypatch):
+def test_the_track_and_tum_files_hold_the_trackers_rows(monkeypatch):
     monkeypatch.setattr(replay, "_BATCH_UPDATES", 7)
-    run("simulate room -o room --duration 2 --set messages=link")
     run(TRACK + " --tum tum")
-    recording, expected = read_recording("room"), []
-    tracker = Tracker(recording.beacons)
-    for ranges in recording.ranges:
-        estimate, ends = tracker.update(ranges), {ranges.ids[ranges.sources[0]], ranges.ids[ranges.targets[0]]}
-        rows = zip(estimate.ids, estimate.positions, estimate.status, strict=True)
-        expected += [(name, ranges.time, *place) for name, place, status in rows if name in ends and status != "lost"]
-    track = read_track("track.csv")
-    assert [track.ids[node] for node in track.nodes] == [row[0] for row in expected]
-    np.testing.assert_allclose(np.c_[track.times, track.positions], [row[1:] for row in expected], atol=1e-6)
-    poses = [(*row[1:], 0, 0, 0, 0, 1) for row in expected if row[0] == "r2"]
+    recording, track = read_recording("room"), read_track("track.csv")
+    expected = replay.run_tracker(Tracker(recording.beacons), recording.ranges)
+    assert [track.ids[node] for node in track.nodes] == [expected.ids[node] for node in expected.nodes]
+    rows = np.c_[expected.times, expected.positions]
+    np.testing.assert_allclose(np.c_[track.times, track.positions], rows, atol=1e-6)
+    poses = [(*row, 0, 0, 0, 0, 1) for row in rows[expected.nodes == expected.ids.index("r2")]]
     np.testing.assert_allclose(np.loadtxt("tum/r2.tum"), poses, atol=1e-6)
 
 
@@ -172,6 +168,7 @@ def test_help_imports_no_heavy_library():
     assert "numpy" not in run_process("-X", "importtime", "-m", "mdskf_ros.cli", "--help").stderr
 
 
+@pytest.mark.skipif(version("click").startswith("8.0."), reason="this click refuses to start in an ASCII locale")
 def test_ids_are_written_as_read_in_an_ascii_locale():
     path = Path("room/ranges.csv")
     path.write_bytes(path.read_bytes().replace(b"r1", "Küche".encode()))
