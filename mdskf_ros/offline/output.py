@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def atomic_path(path: Path | str, inputs: Inputs = ()) -> Iterator[Path]:
 @contextmanager
 def atomic_text(path: Path | str, inputs: Inputs = ()) -> Iterator[TextIO]:
     """`atomic_path`, opened for UTF-8 text."""
-    mode = "a" if _is_stream(path) else "w"
+    mode: Literal["a", "w"] = "a" if _is_stream(path) else "w"
     with atomic_path(path, inputs) as draft, open(draft, mode, encoding="utf-8", newline="") as file:
         yield file
 
