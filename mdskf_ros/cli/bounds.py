@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from mdskf_ros.cli.options import driver_option, file_option, ranges_argument
-from mdskf_ros.cli.progress import progress
+from mdskf_ros.cli.progress import load_ranges, progress
 from mdskf_ros.offline import bounds_report
 from mdskf_ros.offline.beacons import read_beacons
 from mdskf_ros.offline.bounds import LEAST_SQUARES, Bounds, join
@@ -13,7 +13,6 @@ from mdskf_ros.offline.config_file import ConfigFile, read_config
 from mdskf_ros.offline.figures import check_figure_path, save_figure
 from mdskf_ros.offline.model_file import read_error_model
 from mdskf_ros.offline.nodes_file import read_nodes
-from mdskf_ros.offline.range_table import open_ranges
 from mdskf_ros.offline.truth import read_truth
 
 
@@ -45,7 +44,7 @@ def command(
     check_figure_path(plot_path, inputs)
     priors = read_nodes(nodes_path).priors if nodes_path else {}
     beacons, truth = read_beacons(beacons_path), read_truth(truth_path)
-    bounds = Bounds(open_ranges(ranges_path, driver), beacons, truth, model, settings.config, priors)
+    bounds = Bounds(load_ranges(ranges_path, driver), beacons, truth, model, settings.config, priors)
 
     errors = join(list(progress(bounds, len(bounds), "Bounding", "node")))
     click.echo(f"{len(errors[LEAST_SQUARES])} snapshots of {len(bounds)} node{'s' * (len(bounds) > 1)}\n")

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from mdskf_ros.cli.options import driver_option, file_option, output_option, ranges_argument
+from mdskf_ros.cli.progress import load_ranges
 from mdskf_ros.core import InputError
 from mdskf_ros.offline.beacons import read_beacons
 from mdskf_ros.offline.calibration import gather, learn, report
 from mdskf_ros.offline.figures import check_figure_path, save_figure
 from mdskf_ros.offline.model_file import write_error_model
 from mdskf_ros.offline.output import check_output
-from mdskf_ros.offline.range_table import open_ranges
 from mdskf_ros.offline.truth import read_truth
 
 
@@ -38,7 +38,7 @@ def command(
     if plot_path.resolve() == output_path.resolve():
         raise InputError(f"the model and its plot would both be {output_path}: give the model a name ending in .yaml")
     beacons, truth = read_beacons(beacons_path), read_truth(truth_path)
-    table = open_ranges(ranges_path, driver)
+    table = load_ranges(ranges_path, driver)
 
     samples = gather(table, beacons, truth)
     learned = learn(samples)

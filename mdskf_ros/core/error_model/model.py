@@ -81,6 +81,10 @@ class ErrorModel:
         clear, blocked = self.los.density(errors, distances, blur), self.nlos.density(errors, distances, blur)
         return clear + prior * (blocked - clear) + self._wild_density
 
+    def rank(self, errors: Floats, distances: Floats, prior: Floats) -> Floats:
+        """The share of errors that are below `errors`. It is uniform from 0 to 1 where the model is right."""
+        return (1 - prior) * self.los.rank(errors, distances) + prior * self.nlos.rank(errors, distances)
+
     def stand_in(self, residuals: Floats, variances: Floats | float, distances: Floats, prior: Floats) -> StandIn:
         """The Gaussian that pulls an estimate as the tables would, and the posterior probability of NLOS.
 

@@ -43,6 +43,10 @@ class ErrorTable:
     def quantile(self, shares: Floats) -> Floats:
         return np.interp(shares, self._cumulative, self._edges)
 
+    def rank(self, errors: Floats, distances: Floats) -> Floats:
+        """The share of errors at these distances that are below `errors`."""
+        return np.interp(errors / self.stretch(distances), self._edges, self._cumulative)
+
     def density(self, errors: Floats, distances: Floats, blur: Floats | float | None = None) -> Floats:
         """The density of `errors` at these true distances; with `blur`, its mean over errors ± blur."""
         stretch = self.stretch(distances) if self.growth else 1.0

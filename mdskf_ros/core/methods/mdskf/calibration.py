@@ -22,9 +22,8 @@ STRETCH_LIMITS = (-0.5, 1.0)
 class BiasPriors:
     """Noisy radios are also biased ones, so the priors widen with the noise that has been learned."""
 
-    def __init__(self, state: State, noise: WhiteNoise, share: float) -> None:
-        """`share` is how much of the usual variance is left, once an error model has removed what it knows."""
-        self._state, self._noise, self._share = state, noise, share
+    def __init__(self, state: State, noise: WhiteNoise) -> None:
+        self._state, self._noise = state, noise
         self._granted = np.zeros(state.bias_size)
         self._free = np.ones(state.bias_size)
         self._start, self._time = math.inf, math.inf
@@ -45,8 +44,8 @@ class BiasPriors:
         self._granted *= self._free
         return np.flatnonzero(self._free == 0)
 
-    def widen(self, time: float, variances: Floats) -> None:
-        """Raise the biases' `variances` to their priors as these grow, and by the drift since the last call."""
+    def widen(self, time: float, variances: Floats, share: float) -> None:
+        """Raise the biases' `variances` to a `share` of their priors as these grow, and by the drift since the last call."""
         noise, state = self._noise, self._state
         self._start = min(self._start, time)
         elapsed, self._time = max(time - self._time, 0.0), time
@@ -58,7 +57,7 @@ class BiasPriors:
         priors[DELAYS : DELAYS + state.beacon_count] *= BEACON_DELAY_SHARE
         priors[OFFSET] = (OFFSET_PER_NOISE * noise.typical) ** 2 + LEAST_OFFSET**2
         priors[STRETCH] = min(stretch, MOST_STRETCH) ** 2
-        priors *= self._free * self._share
+        priors *= self._free * share
         variances += np.maximum(priors - self._granted, 0.0)
         np.maximum(priors, self._granted, out=self._granted)
 

@@ -37,7 +37,7 @@ class Filter:
         self.errors = (
             LinkErrors(self.noise) if site.error_model is None else LearnedErrors(self.noise, site.error_model, roster)
         )
-        self.priors = BiasPriors(self.state, self.noise, self.errors.bias_share)
+        self.priors = BiasPriors(self.state, self.noise)
         no_nodes = np.empty((2, 2, site.dimensions, site.dimensions, 0))
         self.covariance: Covariance = JointCovariance(self.state, -np.inf, self.state.biases, no_nodes)
         self.time = -np.inf
@@ -59,7 +59,7 @@ class Filter:
 
     def learn_errors(self) -> None:
         self.errors.learn(self.time)
-        self.priors.widen(self.time, self.covariance.bias_variances())
+        self.priors.widen(self.time, self.covariance.bias_variances(), self.errors.bias_share)
 
     def learn_motion(self) -> None:
         last_ranged = self._roster.last_ranged[self.state.beacon_count :]
