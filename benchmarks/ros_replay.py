@@ -30,14 +30,14 @@ class Replay(NamedTuple):
 
 
 def replay(folder: Path, method: str = "mdskf", speed: float = 1.0) -> Replay:
-    """The node's defaults, but for a rate limit that grows with the speed."""
+    """The node's defaults, but with no rate limit at another speed than the recording's."""
     recording = read_recording(folder)
     assert recording.truth is not None, f"{folder} has no truth.csv"
     with open_session() as session:
         stamps = session.listen(RangeList, "range_list", lambda message: to_seconds(message.header.stamp))
         estimates = session.listen(TrackArray, "tracks", from_track_array)
         beacons_file = str(folder / "beacons.csv")
-        session.start("tracker_node", beacons_file=beacons_file, method=method, max_publish_rate=min(50 * speed, 1e4))
+        session.start("tracker_node", beacons_file=beacons_file, method=method, max_publish_rate=50.0 * (speed == 1))
         session.play(scenario=str(folder), speed=speed)
         session.spin_until(time.monotonic() + 0.5)
     shift = recording.ranges.stamps[0] - stamps[0] - ROUNDING

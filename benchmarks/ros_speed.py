@@ -21,16 +21,16 @@ from mdskf_ros.ros.playback import SimulatedPlayback
 from mdskf_ros.sim import Simulator, load_scenario
 
 NO_LOSS = {"radio": {"loss": 0}}
-# Name: (scenario, changes, sent as a matrix).
+# Name: (scenario, changes, sent as a matrix). Eight radios have 28 links.
 LOADS: dict[str, tuple[str, dict[str, Any], bool]] = {
     "100 nodes, full matrix, 50 Hz": ("room", {"nodes": 96, "rate": 50, **NO_LOSS}, True),
     "1,000 sparse nodes, 10 Hz": ("network", {}, False),
-    "1,000 single ranges a second": ("room", {"nodes": 4, "rate": 1000 / 22, "messages": "link", **NO_LOSS}, False),
+    "1,000 single ranges a second": ("room", {"nodes": 4, "rate": 1000 / 28, "messages": "link", **NO_LOSS}, False),
     "1,000-node matrix (4 MB), 2 Hz": ("network", {"rate": 2}, True),
 }
 # More than a core can take. Each is held for a tenth of the time.
 OVERLOADS: dict[str, tuple[str, dict[str, Any], bool]] = {
-    "10,000 single ranges a second": ("room", {"nodes": 4, "rate": 1e4 / 22, "messages": "link", **NO_LOSS}, False),
+    "10,000 single ranges a second": ("room", {"nodes": 4, "rate": 1e4 / 28, "messages": "link", **NO_LOSS}, False),
     "1,000 sparse nodes, 250 Hz": ("network", {"rate": 250}, False),
 }
 # Seconds at the start that are left out of the delays, but not out of what is counted as lost.

@@ -18,9 +18,11 @@ from mdskf_ros.ros.pacing import Complaints
 from mdskf_ros.ros.subscription import MatchingSubscription
 from mdskf_ros.ros.timeline import Timeline
 
-# Processor seconds spent on a backlog one message at a time. What is left then becomes one update.
+# Processor seconds. A backlog that would take longer one message at a time is merged.
 _BUDGET = 0.03
-# A merged update keeps the newest messages that hold this many links.
+# The first updates of a backlog are slow, so its cost is judged as if at least this many were done.
+_SAMPLE = 4
+# Of a merged backlog, the newest messages that hold this many links are kept.
 _MERGED_LINKS = 250_000
 
 
@@ -77,12 +79,21 @@ class Intake:
                 backlog.append(self._timed(convert(message), message.header.stamp, arrival))
             except InputError as error:
                 self._refuse(error)
-        deadline = thread_time() + _BUDGET
-        for place, timed in enumerate(backlog):
-            more = place + 1 < len(backlog)
-            if more and thread_time() > deadline:
-                return self._update(self._newest_sound(backlog[place:]), more=False)
+        started = thread_time()
+        for done, timed in enumerate(backlog):
+            more = done + 1 < len(backlog)
+            if more and (thread_time() - started) * len(backlog) / max(done, _SAMPLE) > _BUDGET:
+                return self._merge(self._newest_sound(backlog[done:]))
             self._update([timed], more)
+
+    def _merge(self, backlog: list[_Timed]) -> None:
+        """In as few updates as leave no range too late for the tracker."""
+        span, first = self._tracker.config.max_lateness / 2, 0
+        for place, timed in enumerate(backlog):
+            if abs(timed.ranges.time - backlog[first].ranges.time) > span:
+                self._update(backlog[first:place], more=True)
+                first = place
+        self._update(backlog[first:], more=False)
 
     def _timed(self, ranges: Ranges, stamp: Time, arrival: float) -> _Timed:
         """Restamped with the time of the newest link, which is what should be about as old as its arrival."""
@@ -94,7 +105,7 @@ class Intake:
         return _Timed(ranges, stamp)
 
     def _newest_sound(self, backlog: list[_Timed]) -> list[_Timed]:
-        """As much of a backlog's end as one update should take, less any message that would spoil the others."""
+        """As much of a backlog's end as there is time for, less any message that would spoil the others."""
         kept: list[_Timed] = []
         links, good_ids = 0, set[str]()
         while backlog and (not kept or links + len(backlog[-1].ranges) <= _MERGED_LINKS):
