@@ -32,7 +32,7 @@ def test_a_bag_gives_what_its_ranges_give(tmp_path, monkeypatch, command, ros, b
     types, random, records, rows = Types({}, ros), np.random.default_rng(0), [], []
     for number, (a, b) in enumerate(list(combinations(PLACES, 2)) * 40):
         time = 1_700_000_000 + number / 64
-        distance = float(np.float32(np.hypot(*np.subtract(PLACES[a], PLACES[b])) + random.normal(0.2, 0.05)))
+        distance = round(256 * (np.hypot(*np.subtract(PLACES[a], PLACES[b])) + random.normal(0.2, 0.05))) / 256
         message = types.make("sensor_msgs/Range", header=header(time), range=distance)
         records += [(f"/uwb/tof/n_{x}/n_{y}/distance", time + 5e6, message) for x, y in ((a, b), (b, a))]
         rows.append(f"{time},n{a},n{b},{distance}\n")

@@ -1,5 +1,7 @@
 """Each preset, on a bag of its driver's own message type."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from driver_messages import DEFINITIONS, Types, forget_definitions, header
@@ -137,3 +139,13 @@ def test_gtec_reads_the_field_names_of_ros_1(tmp_path):
     table = read_bag(types.write_bag(tmp_path / "a.bag", [("/gtec/toa/ranging", 1.0, message)]), "gtec")
     assert links_of(table) == {("T2", "A5"): 1.5}
     assert table.rss is None
+
+
+def test_the_mapping_in_the_docs(tmp_path):
+    page = (Path(__file__).resolve().parents[2] / "docs/radios.md").read_text(encoding="utf-8")
+    (tmp_path / "mine.yaml").write_text(page.split("```yaml\n")[1].split("```")[0])
+    reply = "uint16 anchor\nuint32 distance\nbool ok\nfloat32 power"
+    types = Types({"my_msgs/Reply": reply, "my_msgs/Scan": "std_msgs/Header header\nReply[] replies"})
+    replies = [{"anchor": 0xE15, "distance": 2500, "ok": True, "power": -80}, {"anchor": 1, "distance": 9}]
+    bag = types.write_bag(tmp_path / "a", [("/r1/scan", ARRIVAL, types.make("my_msgs/Scan", replies=replies))])
+    assert links_of(read_bag(bag, str(tmp_path / "mine.yaml"))) == {("r1", "A0E15"): 2.5}

@@ -106,7 +106,7 @@ def check_turn(network: Network, layout: Layout, corners: Triple | None) -> None
     if pins_handedness(network):
         if height < -5 * layout.noise:
             raise mirrored_error(names)
-    elif height < 5 * layout.noise:
+    elif height < 5 * layout.link_error:
         raise InputError(f"{', '.join(names)} lie nearly in one line: name three beacons that make a wide triangle")
 
 
