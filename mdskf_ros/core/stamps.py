@@ -25,8 +25,18 @@ class _Doubt:
 
 
 @dataclass(slots=True)
-class _Source:
+class _Clock:
+    """Sources whose stamps agree share one, which keeps their order when its offset changes."""
+
     offset: float
+
+
+_OURS = _Clock(0.0)
+
+
+@dataclass(slots=True)
+class _Source:
+    clock: _Clock
     stamp: float
     stamp_arrived: float
     fault: str = ""
@@ -44,7 +54,7 @@ class StampCorrector:
     def __init__(self, wall_clock: Callable[[], float] | None = None) -> None:
         self._wall_clock = wall_clock
         self._sources: dict[str, _Source] = {}
-        self._offsets: deque[float] = deque(maxlen=8)
+        self._clocks: deque[_Clock] = deque(maxlen=8)
         self._newest = -math.inf
         self.lead = 0.0
 
@@ -57,7 +67,7 @@ class StampCorrector:
         state = self._sources.get(source) or self._enrol(source, stamp, arrival)
         if stamp != state.stamp:
             if state.fault:
-                state.offset, state.fault = self._fit(stamp, arrival), ""
+                state.clock, state.fault = self._fit(stamp, arrival), ""
             state.stamp, state.stamp_arrived = stamp, arrival
         elif arrival - state.stamp_arrived > _PATIENCE:
             state.fault = "repeated"
@@ -74,9 +84,9 @@ class StampCorrector:
         for name, state in self._sources.items():
             if state.fault:
                 groups[f"are {state.fault}, so the time of arrival is used"].append(name)
-            elif state.offset:
-                way = "behind" if state.offset > 0 else "ahead of"
-                groups[f"are {abs(state.offset):.0f} s {way} this clock, and were moved onto it"].append(name)
+            elif offset := state.clock.offset:
+                way = "behind" if offset > 0 else "ahead of"
+                groups[f"are {abs(offset):.0f} s {way} this clock, and were moved onto it"].append(name)
         return [f"stamps of {_some(names)} {fault}" for fault, names in groups.items()]
 
     def _enrol(self, source: str, stamp: float, arrival: float) -> _Source:
@@ -84,24 +94,36 @@ class StampCorrector:
             self._sources.clear()
         # Among ranges that are on time, a stranger that is a few seconds behind may be just late.
         if self._newest > -math.inf and _LATE < self._present(arrival) - stamp < _LEAP:
-            offset = self._known_offset(stamp, arrival) or 0.0
+            clock = self._known_clock(stamp, arrival) or _OURS
         else:
-            offset = self._fit(stamp, arrival) if stamp else 0.0
-        state = self._sources[source] = _Source(offset, stamp, arrival)
+            clock = self._fit(stamp, arrival) if stamp else _OURS
+        state = self._sources[source] = _Source(clock, stamp, arrival)
         return state
 
     def _judge(self, state: _Source, stamp: float, arrival: float) -> float:
-        if 0 < state.offset < 2 * _EARLY and -_LATE <= stamp - arrival <= _EARLY:
-            state.offset = 0.0  # All that is left of a first message that had waited in a queue.
-        error = stamp + state.offset - arrival
+        if state.clock is not _OURS:
+            state.clock = self._rejoined(state.clock, stamp - arrival)
+        error = stamp + state.clock.offset - arrival
         follows = -_LATE <= error - self.lead <= (_LEAP if self.lead > _STEP else _STEP)
         if -_LATE <= error <= _EARLY and error - self.lead >= -_STEP:
             state.doubt = None
         elif self._convinced(state, error, follows, arrival) or (not follows and self._fits(stamp, arrival)):
-            state.offset, state.doubt = self._fit(stamp, arrival, catch_up=follows), None
+            state.clock = self._catch_up(state.clock, stamp, arrival) if follows else self._fit(stamp, arrival)
+            state.doubt = None
         elif not follows and error > self.lead:
             return self._present(arrival)
-        return stamp + state.offset
+        return stamp + state.clock.offset
+
+    def _rejoined(self, clock: _Clock, error: float) -> _Clock:
+        """A first message that had waited in a queue leaves too large an offset. `error` is stamp less arrival."""
+        if 0 < clock.offset < 2 * _EARLY and -_LATE <= error <= _EARLY:
+            return _OURS
+        if error + clock.offset > _EARLY:
+            earliest = max(self.lead, 0.0) - 1.5 * _EARLY
+            return next(
+                (other for other in (_OURS, *self._clocks) if earliest <= error + other.offset <= _EARLY), clock
+            )
+        return clock
 
     def _convinced(self, state: _Source, error: float, follows: bool, arrival: float) -> bool:
         now, doubt = self._wall_clock() if self._wall_clock else arrival, state.doubt
@@ -112,19 +134,27 @@ class StampCorrector:
         no_delay_is_that_long = not follows and min(abs(error - self.lead), abs(doubt.error - self.lead)) > _LEAP
         return no_delay_is_that_long or (doubt.count >= _WITNESSES and now - doubt.since >= _PATIENCE)
 
-    def _fit(self, stamp: float, arrival: float, catch_up: bool = False) -> float:
-        """An offset that brings `stamp` to the present. Time cannot go back, so a lead is given up in small steps."""
-        offset = None if catch_up else self._known_offset(stamp, arrival)
-        if offset is None:
-            offset = max(arrival, self.now(arrival) - _EARLY * catch_up) - stamp
-            self._offsets.appendleft(offset)
-        return offset
+    def _fit(self, stamp: float, arrival: float) -> _Clock:
+        """A clock by which `stamp` is the present."""
+        return self._known_clock(stamp, arrival) or self._new_clock(self._present(arrival) - stamp)
 
-    def _known_offset(self, stamp: float, arrival: float) -> float | None:
-        """Sources that share a clock share an offset, which keeps their order."""
+    def _catch_up(self, clock: _Clock, stamp: float, arrival: float) -> _Clock:
+        """Bring the timeline back to the receiver's clock. Time cannot go back, so a lead goes in small steps."""
+        offset = max(arrival, self.now(arrival) - _EARLY) - stamp
+        if clock is not _OURS and offset < clock.offset + _STEADY:
+            clock.offset = min(clock.offset, offset)
+            return clock
+        alike = (other for other in self._clocks if other is not clock and abs(other.offset - offset) < _STEADY)
+        return next(alike, None) or self._new_clock(offset)
+
+    def _known_clock(self, stamp: float, arrival: float) -> _Clock | None:
         if self._fits(stamp, arrival):
-            return 0.0
-        return next((offset for offset in self._offsets if self._fits(stamp + offset, arrival, _EARLY)), None)
+            return _OURS
+        return next((clock for clock in self._clocks if self._fits(stamp + clock.offset, arrival, _EARLY)), None)
+
+    def _new_clock(self, offset: float) -> _Clock:
+        self._clocks.appendleft(_Clock(offset))
+        return self._clocks[0]
 
     def _fits(self, time: float, arrival: float, late: float = _LATE) -> bool:
         """Whether `time` is the present on the timeline, or on the clock unless the timeline has run ahead of it."""

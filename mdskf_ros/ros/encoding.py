@@ -1,7 +1,6 @@
 """PoseArray and TrackArray as the CDR bytes that a publisher sends.
 
-A Python object for each node costs more than tracking it, and a publisher takes bytes as they are. In CDR each number
-is aligned to its own size, counting from the end of a four-byte preamble.
+A Python object for each node costs more than tracking it, and a publisher takes bytes as they are.
 """
 
 import math
@@ -15,9 +14,9 @@ from std_msgs.msg import Header
 
 from mdskf_ros.core import Estimate
 from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.ros.cdr import PREAMBLE, aligned, encode_header, encode_text
 from mdskf_ros.ros.conversions import in_3d, row_of
 
-_LITTLE_ENDIAN = b"\0\1\0\0"
 _TRACK_NUMBERS = 3 + 3 + 9 + 9
 
 
@@ -33,7 +32,7 @@ def encode_poses(estimate: Estimate, header: Header, pose_ids: Sequence[str] = (
     poses = np.zeros((len(positions), 7), "<f8")
     poses[:, : positions.shape[1]], poses[:, 6] = positions, 1.0
     start = _start(header, len(poses))
-    return b"".join((_LITTLE_ENDIAN, _aligned(start, 8) if len(poses) else start, poses.data))
+    return b"".join((PREAMBLE, aligned(start, 8) if len(poses) else start, poses.data))
 
 
 def encode_tracks(estimate: Estimate, header: Header) -> bytes:
@@ -47,7 +46,7 @@ def encode_tracks(estimate: Estimate, header: Header) -> bytes:
         words[layout.stamps], words[layout.stamps + 1] = _split(estimate.last_ranged)
         parts = estimate.positions, estimate.velocities, estimate.covariances, estimate.velocity_covariances
         doubles[layout.numbers] = np.hstack([in_3d(part).reshape(len(part), -1) for part in parts])
-    return _LITTLE_ENDIAN + data
+    return PREAMBLE + data
 
 
 class _TrackLayout(NamedTuple):
@@ -63,7 +62,7 @@ class _TrackLayout(NamedTuple):
 def _track_layout(ids: tuple[str, ...], start: int) -> _TrackLayout:
     data, places = bytearray(start), []
     for name in ids:
-        data += _text(name)
+        data += encode_text(name)
         flags = len(data)
         stamp = flags + 2 + -(flags + 2) % 4
         numbers = stamp + 8 + -stamp % 8
@@ -80,17 +79,7 @@ def _rows(ids: tuple[str, ...], names: tuple[str, ...]) -> Indices:
 
 def _start(header: Header, count: int) -> bytes:
     """The header, and the length of the list that follows it."""
-    stamp = struct.pack("<iI", header.stamp.sec, header.stamp.nanosec)
-    return stamp + _aligned(_text(header.frame_id), 4) + struct.pack("<I", count)
-
-
-def _text(text: str) -> bytes:
-    encoded = text.encode() + b"\0"
-    return struct.pack("<I", len(encoded)) + encoded
-
-
-def _aligned(data: bytes, size: int) -> bytes:
-    return data + bytes(-len(data) % size)
+    return encode_header(header) + struct.pack("<I", count)
 
 
 def _split(times: Floats) -> tuple[Floats, Floats]:

@@ -133,3 +133,29 @@ def test_a_source_that_joins_a_fast_replay_from_a_queue_keeps_its_stamps():
     corrected(EPOCH + elapsed, EPOCH + elapsed / 5, corrector)
     queued = EPOCH + elapsed[-20:]
     assert (corrected(queued, np.full(20, EPOCH + 4), corrector, "odometry") == queued).all()
+
+
+def lateness(sources, stamps, arrivals):
+    """How far each message is behind the newest so far, and ahead of its arrival."""
+    corrector = StampCorrector()
+    times = np.array(list(map(corrector.correct, map(str, sources), stamps, arrivals)))
+    return np.maximum.accumulate(times) - times, times - arrivals
+
+
+@pytest.mark.parametrize("clock_error", [0, -1e6])
+@pytest.mark.parametrize("wait", [0.6, 1.0, 4.0])
+def test_many_sources_on_one_clock_stay_together_after_a_wait_at_the_start(wait, clock_error):
+    elapsed, random = np.arange(5000) / 200, np.random.default_rng(0)
+    sources = 2 * random.integers(0, 28, len(elapsed)) + (random.random(len(elapsed)) < 0.03)
+    arrivals = EPOCH + np.maximum(elapsed, wait + elapsed / 5)
+    behind, ahead = lateness(sources, EPOCH + elapsed + clock_error, arrivals)
+    assert np.mean(behind > 1) < 0.01
+    assert behind[-1000:].max() < 0.01
+    assert np.abs(ahead[-1000:]).max() < 0.3
+
+
+def test_wrong_clocks_that_agree_at_first_may_drift_apart():
+    elapsed, sources = np.arange(6000) / 2, np.arange(6000) % 2
+    behind, ahead = lateness(sources, elapsed * np.where(sources, 1.001, 0.999) + 5, EPOCH + elapsed)
+    assert np.quantile(behind, 0.99) < 0.75
+    assert np.abs(ahead).max() < 1.1
