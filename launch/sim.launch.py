@@ -24,11 +24,8 @@ def actions(launch: Launch) -> list[Action]:
         tracker["density_node"] = playback.node_ids[0]
     simulator = choice | {"frame_id": launch.frame_id} | launch.given("speed", "duration", kind=float)
     simulator |= launch.given("tf_per_robot", kind=flag)
-    return [
-        launch.tracker(tracker),
-        launch.node("range_simulator", simulator, ends_launch=not launch.is_on("rviz")),
-        *launch.rviz(playback.landmarks, show_tf=bool(playback.robot_ids)),
-    ]
+    window = launch.rviz(playback.landmarks, show_tf=bool(playback.robot_ids))
+    return [launch.tracker(tracker), launch.node("range_simulator", simulator, ends_launch=not window), *window]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -11,9 +11,10 @@ from typing import Any
 import yaml
 from ament_index_python import PackageNotFoundError, get_package_prefix, get_package_share_path
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
+from launch.logging import get_logger
 from launch_ros.actions import Node
 
 from mdskf_ros.core.config import METHODS
@@ -123,7 +124,8 @@ class Launch:
         try:
             get_package_prefix("rviz2")
         except PackageNotFoundError:
-            return [LogInfo(msg="rviz2 is not installed, so there is no window")]
+            get_logger("launch.user").warning("rviz2 is not installed, so there is no window")
+            return []
         layout = self.file("rviz_config")
         if layout is None:
             shipped = get_package_share_path("mdskf_ros") / "resource/mdskf.rviz"
