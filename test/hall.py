@@ -12,8 +12,8 @@ CORNERS = {"A": (0.0, 0.0), "B": (20.0, 0.0), "C": (19.0, 14.0), "D": (0.0, 15.0
 class Hall:
     """Nodes that circle slowly among beacons. `links` is "all", "nodes" (none between beacons) or "beacons"."""
 
-    def __init__(self, beacons=CORNERS, nodes=3, links="all", noise=0.03, speed=0.5, seed=0):
-        self.beacons, self.noise, self.speed = dict(beacons), noise, speed
+    def __init__(self, beacons=CORNERS, nodes=3, links="all", noise=0.03, speed=0.5, offset=0.0, seed=0):
+        self.beacons, self.noise, self.speed, self.offset = dict(beacons), noise, speed, offset
         self.random = np.random.default_rng(seed)
         self.nodes = tuple(f"n{number}" for number in range(nodes))
         self.ids = (*self.nodes, *beacons)
@@ -39,7 +39,7 @@ class Hall:
     def ranges(self, time, stamp=None):
         points = np.concatenate((self.truth(time), list(self.beacons.values())))
         distances = np.linalg.norm(points[self.sources] - points[self.targets], axis=1)
-        distances += self.random.normal(0, self.noise, len(distances))
+        distances += self.random.normal(self.offset, self.noise, len(distances))
         return Ranges(time if stamp is None else stamp, self.ids, self.sources, self.targets, distances)
 
     def link(self, first, second):

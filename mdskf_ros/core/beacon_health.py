@@ -9,7 +9,9 @@ from mdskf_ros.core.report import Finding
 from mdskf_ros.core.roster import Roster
 
 _SILENCE = 10.0  # Seconds without a range, while the others are heard, after which a beacon is missed.
+_FIRST_ROUND = 2.0
 _SAME_PLACE = 0.5
+_FEW, _HEARD_SHARE = 2, 0.7
 _MOST_NAMED = 20
 
 
@@ -43,7 +45,7 @@ def missing_beacons(roster: Roster, points: Floats, now: float, age: float) -> l
         )
         for slot, alias in aliases.items()
     ]
-    if never.all() and not aliases:
+    if never.all() and not aliases and age > _FIRST_ROUND:
         names = tuple(roster.ids[: roster.beacon_count][:_MOST_NAMED])
         beacons, heard = ", ".join(names[:3]), ", ".join(roster.sorted_ids[:3])
         message = f"no beacon is heard: the beacons have ids such as {beacons}, and the ranges such as {heard}"
@@ -54,26 +56,29 @@ def missing_beacons(roster: Roster, points: Floats, now: float, age: float) -> l
         if never[slot]:
             message = f"beacon '{name}' is never heard: check that it is on, and how its id is spelled"
         else:
-            message = f"beacon '{name}' has been silent for {now - last_ranged[slot]:.0f} s: check that it is on"
+            message = f"beacon '{name}' has been silent for {now - last_ranged[slot]:.0f} s: is it on, and in reach?"
         findings.append(Finding("silent_beacon", (name,), message))
     return findings
 
 
 def _missed(roster: Roster, points: Floats, silent: Mask, now: float) -> list[int]:
-    """The silent beacons within reach of a node that hears most of the others in its reach."""
+    """The silent beacons within reach of a node that hears nearly all the others in its reach."""
     count, (lower, upper) = roster.beacon_count, roster.pairs
-    rows = np.flatnonzero((lower < count) & (upper >= count) & (roster.pair_time >= now - _SILENCE))
+    live = (roster.pair_time >= roster.last_ranged[upper] - _FIRST_ROUND) & (roster.pair_time >= now - _SILENCE)
+    rows = np.flatnonzero((lower < count) & (upper >= count) & live)
     if not len(rows):
         return []
     nodes, heard = np.unique(upper[rows], return_counts=True)
-    # Where each node hears every beacon that is heard at all, nothing shows that the radios' reach has an end.
-    boundless = heard.min() == len(np.unique(lower[rows]))
-    reach = np.inf if boundless else np.percentile(roster.pair_range[rows], 75)
     sample = slice(None, None, len(nodes) * count // 100_000 + 1)
-    near = ~(np.linalg.norm(points[nodes[sample], None] - points[:count], axis=2) > reach)
-    witnesses = (near & ~silent).sum(axis=1) >= (near & silent).sum(axis=1)
-    witnesses &= boundless | ~np.isnan(points[nodes[sample], 0])
-    return np.flatnonzero(silent & near[witnesses].any(axis=0))[:_MOST_NAMED].tolist()
+    distances = np.linalg.norm(points[nodes[sample], None] - points[:count], axis=2)
+    # Where the nodes hear every beacon that is heard at all, the radios' reach may be well beyond their ranges.
+    if np.median(heard) == np.count_nonzero(~silent) and np.count_nonzero(silent) <= min(_FEW, count / 2):
+        return np.flatnonzero(silent & ~(distances > 2 * roster.pair_range[rows].max()).all(axis=0)).tolist()
+    near = distances < np.percentile(roster.pair_range[rows], 75)
+    witnesses = heard[sample] >= _HEARD_SHARE * near.sum(axis=1)
+    missed = silent & near[witnesses & (heard[sample] > 1)].any(axis=0)
+    # Radios that hear only now and then, such as cameras, miss most of the beacons near them.
+    return np.flatnonzero(missed)[:_MOST_NAMED].tolist() if witnesses.sum() >= _HEARD_SHARE * len(witnesses) else []
 
 
 def _aliases(roster: Roster, points: Floats, never: Mask, by_place: bool) -> dict[int, str]:

@@ -36,9 +36,9 @@ class _Names:
 
 
 class Layout:
-    """The links of a well-formed message. `place` sets their slots (`sources`, `targets`), `rows` and `repeats`."""
+    """The links of a well-formed message. `place` finds their `sources`, `targets`, `rows`, `ways` and `repeats`."""
 
-    __slots__ = ("_ends", "_names", "has_loops", "numbering", "repeats", "rows", "sources", "targets")
+    __slots__ = ("_ends", "_names", "has_loops", "numbering", "repeats", "rows", "sources", "targets", "ways")
 
     def __init__(self, names: _Names, ranges: Ranges) -> None:
         self._names, self._ends = names, ranges.check_bounds()
@@ -55,6 +55,7 @@ class Layout:
         except InputError:
             roster.keep(np.arange(len(roster.ids)) < known, np.ones(len(roster.pair_time), bool))
             raise
+        self.ways = 2 * self.rows + (self.sources > self.targets)
         self.repeats = Repeats.among(self.rows)
         self.numbering = roster.numbering
 

@@ -45,7 +45,8 @@ class Roster:
 
     `pairs` is (2, rows) with the lower slot first. `pair_range` and `pair_time` are each pair's newest range (the
     mean, if several share that time), and `pair_source` is the slot that measured it. `numbering` is replaced
-    whenever slots and rows are renumbered.
+    whenever slots and rows are renumbered. `way_range` and `way_time` are the range that came last each way round:
+    entry 2 · row from the lower slot, and the next from the higher.
     """
 
     def __init__(self, beacon_ids: Sequence[str], max_nodes: int = MAX_NODES, limited_by: str = "the tracker") -> None:
@@ -58,6 +59,8 @@ class Roster:
         self.pair_time: Floats = np.empty(0)
         self.pair_range: Floats = np.empty(0)
         self.pair_source: Indices = np.empty(0, np.intp)
+        self.way_time: Floats = np.empty(0)
+        self.way_range: Floats = np.empty(0)
         self._slots = {name: slot for slot, name in enumerate(self.ids)}
         self._index_pairs()
         self._sort_nodes()
@@ -87,14 +90,16 @@ class Roster:
             places = self._keys.searchsorted(keys)
         return self._key_rows[places]
 
-    def record(self, links: Links, repeats: Repeats | None) -> None:
+    def record(self, links: Links, ways: Indices, repeats: Repeats | None) -> None:
         """Note the newest range of each pair, and when each radio was last ranged."""
         rows, sources, distances = links.rows, links.sources, links.distances
         groups = repeats.groups if repeats else None
+        self.way_range[ways] = distances
         if links.ages is None:
+            self.way_time[ways] = links.time
             self.pair_time[rows] = self.last_ranged[sources] = self.last_ranged[links.targets] = links.time
         else:
-            times = links.time - links.ages
+            times = self.way_time[ways] = links.time - links.ages
             np.maximum.at(self.last_ranged, sources, times)
             np.maximum.at(self.last_ranged, links.targets, times)
             np.maximum.at(self.pair_time, rows, times)
@@ -114,6 +119,7 @@ class Roster:
         self.pairs = renumbered[self.pairs[:, rows]]
         self.pair_source = renumbered[self.pair_source[rows]]
         self.pair_time, self.pair_range = self.pair_time[rows], self.pair_range[rows]
+        self.way_time, self.way_range = self.way_time[rows.repeat(2)], self.way_range[rows.repeat(2)]
         self._index_pairs()
         self._sort_nodes()
 
@@ -139,6 +145,8 @@ class Roster:
         self.pair_time = np.concatenate((self.pair_time, np.full(len(keys), -np.inf)))
         self.pair_range = np.concatenate((self.pair_range, np.full(len(keys), np.nan)))
         self.pair_source = np.concatenate((self.pair_source, pairs[0]))
+        self.way_time = np.concatenate((self.way_time, np.full(2 * len(keys), np.nan)))
+        self.way_range = np.concatenate((self.way_range, np.full(2 * len(keys), np.nan)))
         places = self._keys.searchsorted(keys)
         self._keys = np.insert(self._keys, places, keys)
         self._key_rows = np.insert(self._key_rows, places, count + np.arange(len(keys)))

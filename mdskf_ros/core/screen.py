@@ -77,7 +77,7 @@ class Screen:
             links.rss = _known(ranges.rss, *_POWERS)
         if ranges.first_path is not None:
             links.first_path = _known(ranges.first_path, *_POWERS)
-        roster.record(links, layout.repeats)
+        roster.record(links, layout.ways, layout.repeats)
         return links
 
     def _place(self, ranges: Ranges, roster: Roster) -> Layout:

@@ -65,7 +65,8 @@ def test_a_beacon_spelled_in_two_ways_is_named_with_both(typed, heard):
     assert found(tracker) == [("misspelled_beacon", typed, heard)]
 
 
-def test_hearing_no_beacon_at_all_is_said_at_once():
+def test_hearing_no_beacon_at_all_is_said_within_seconds():
     tracker = Tracker(CORNERS, TrackerConfig(method="mds"))
-    tracker.update(Ranges.from_matrix(0, ("1", "2", "3"), 4 - 4 * np.eye(3)))
+    for time in range(4):
+        tracker.update(Ranges.from_matrix(time, ("1", "2", "3"), 4 - 4 * np.eye(3)))
     assert found(tracker) == [("no_beacon_heard", *CORNERS)]

@@ -46,7 +46,7 @@ def test_endless_new_ids_take_no_more_memory(spy):
     tracker, peaks = Tracker(CORNERS, BRIEF), []
     tracemalloc.start()
     try:
-        for lap in range(3):
+        for lap in range(4):
             tracemalloc.reset_peak()
             for step in range(700 * lap, 700 * (lap + 1)):
                 tracker.update(Ranges(step / 10, (f"n{step}", "A"), [0], [1], [4]))
@@ -56,4 +56,4 @@ def test_endless_new_ids_take_no_more_memory(spy):
             peaks.append(tracemalloc.get_traced_memory()[1])
     finally:
         tracemalloc.stop()
-    assert peaks[2] < 1.15 * peaks[0]
+    assert peaks[3] < 1.15 * max(peaks[:2])

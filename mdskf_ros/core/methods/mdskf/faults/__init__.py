@@ -1,0 +1,1 @@
+"""Finds faults of the site and its radios, names them, and works round them."""

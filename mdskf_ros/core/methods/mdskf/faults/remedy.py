@@ -1,0 +1,161 @@
+"""Acts on a verdict: repairs a fault that is singled out, and owns up to one that is not."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.methods.mdskf.faults.inquiry import Verdict
+from mdskf_ros.core.methods.mdskf.faults.link_faults import LinkFaults
+from mdskf_ros.core.methods.mdskf.faults.repairs import Repairs, describe
+from mdskf_ros.core.methods.mdskf.faults.stories import Belief, Kind, Telling
+from mdskf_ros.core.methods.mdskf.filter import Filter
+from mdskf_ros.core.methods.mdskf.stacks import Selection, resized
+from mdskf_ros.core.methods.mdskf.state import OFFSET, STRETCH
+from mdskf_ros.core.report import Finding
+from mdskf_ros.core.roster import Roster
+from mdskf_ros.core.site import Site
+
+MUTED = 1e4  # m² of distrust.
+OFFSET_SCALE, OFFSET_PER_NOISE, STRETCH_SCALE = 0.25, 4.0, 0.01
+MISLED, ELSEWHERE = (
+    2.5,
+    5.0,
+)  # In range errors: how far a filter's node is from a story's, and one story's from another's.
+ENOUGH_WITNESSES = 3  # Fewer radios than this could all be behind one passing obstacle.
+PASSING = 6.0  # s. For so long, an obstacle is a likelier cause than a beacon that fits as well.
+MOST_RESTARTED = 300  # Nodes. A larger network is held in place by its other beacons.
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Stories that fit alike, and the mean squared distance on each axis from the filter's nodes to theirs."""
+
+    finding: Finding
+    variance: float
+
+
+class Remedy:
+    """`doubted` is a variance for each node to add to its position's, and for stories that cannot be told apart."""
+
+    def __init__(self, site: Site, filter: Filter, roster: Roster, links: LinkFaults, start_afresh: Callable[[], None]):
+        self._filter, self._roster, self._links, self._start_afresh = filter, roster, links, start_afresh
+        self.repairs = Repairs(site)
+        self.doubt: Doubt | None = None
+        self.doubted: Floats = np.zeros(0)
+        self.unconfirmed = False
+        self._since = math.inf
+        self._suspects: set[tuple[Kind, tuple[str, ...]]] = set()
+
+    @property
+    def at_fault(self) -> bool:
+        return bool(self.doubt or self.repairs.moved or self.repairs.lift)
+
+    def resize(self, slots: Selection) -> None:
+        roster = self._roster
+        nodes = slots if isinstance(slots, slice) else slots[roster.beacon_count :]
+        self.doubted = resized(self.doubted, nodes, len(roster.sorted_ids), 0.0)
+        if self.repairs.moved:
+            self.distrust()
+
+    def findings(self) -> list[Finding]:
+        return self.repairs.findings() + ([self.doubt.finding] if self.doubt else [])
+
+    def belief(self, beacons: Indices) -> Belief:
+        config, repairs = self._filter.config, self.repairs
+        pins = np.array((config.range_offset, config.range_scale), float) - (0, 1)
+        scales = OFFSET_SCALE + OFFSET_PER_NOISE * self._filter.noise.typical, STRETCH_SCALE
+        priors = np.nan_to_num(pins), np.where(np.isnan(pins), scales, 1e-6)
+        return Belief(repairs.typed[beacons], repairs.placed[beacons], repairs.lift, *priors)
+
+    def act(self, verdict: Verdict) -> bool:
+        """Whether there is news, so that the next inquiry should come soon."""
+        culprits, earlier = verdict.culprits, self._suspects
+        self._suspects = {(each.story.kind, self._names(each, verdict)) for each in culprits}
+        self.unconfirmed = False
+        time = self._filter.time
+        self._since = min(self._since, time) if culprits else math.inf
+        if not culprits:
+            self._own_up(None, verdict)
+            if self.repairs.refine(verdict):
+                self._apply()
+            return False
+        blocked = [each for each in culprits if each.story.kind is Kind.LONG]
+        best = (blocked or culprits)[0]
+        rivals = [each for each in culprits if _distance(each.places, best.places) > ELSEWHERE * verdict.error]
+        misled = _distance(best.places, verdict.evidence.places) > MISLED * verdict.error
+        if blocked and (time < self._since + PASSING if rivals else not misled):
+            self._own_up(None, verdict)
+            return False
+        if not earlier & self._suspects and (blocked or self._witnesses(best, verdict) < ENOUGH_WITNESSES):
+            self.unconfirmed = not earlier
+            return self.unconfirmed
+        if rivals or (not blocked and len({each.story.beacons for each in culprits}) > 1):
+            self._own_up(self._doubt(verdict), verdict)
+            return False
+        self._own_up(None, verdict)
+        self._repair(best, verdict, misled)
+        return True
+
+    def distrust(self) -> None:
+        """Tell the filter of the muted links, and of how unsure the moved beacons are."""
+        errors, roster = self._filter.errors, self._roster
+        variances = resized(self.repairs.variances(), slice(None), len(roster.ids), 0.0)
+        errors.muted[:] = self._links.muted
+        errors.distrust[:] = np.where(errors.muted, MUTED, variances.take(roster.pairs).sum(axis=0))
+        errors.refresh()
+
+    def _repair(self, telling: Telling, verdict: Verdict, misled: bool) -> None:
+        filter, evidence, pairs = self._filter, verdict.evidence, self._roster.pairs
+        slots = evidence.beacons[list(telling.story.beacons)]
+        if telling.story.kind is Kind.LONG:
+            self._links.block(np.flatnonzero((pairs[0] == slots[0]) & np.isin(pairs[1], evidence.nodes)))
+        self.repairs.adopt(telling, evidence.beacons)
+        self._suspects, self._since = set(), math.inf
+        self._apply()
+        filter.errors.forget(np.isin(pairs, slots).any(axis=0))
+        vector = filter.state.vector
+        bias = vector[OFFSET] - telling.biases[0] + (vector[STRETCH] - telling.biases[1]) * np.median(evidence.ranges)
+        if (misled or abs(bias) > verdict.error) and filter.state.node_count <= MOST_RESTARTED:
+            filter.relearn(*telling.biases)
+            self._start_afresh()
+
+    def _apply(self) -> None:
+        self._filter.move_beacons(self.repairs.placed, self.repairs.lift)
+        self.distrust()
+
+    def _own_up(self, doubt: Doubt | None, verdict: Verdict) -> None:
+        """The doubt is for every node that a chain of links joins to the evidence's, short of a sound beacon."""
+        self.doubt, self.doubted[:] = doubt, 0.0
+        if doubt:
+            roster, beacons = self._roster, verdict.evidence.beacons
+            near = np.full(len(roster.ids), len(beacons) == roster.beacon_count or len(roster.ids) <= MOST_RESTARTED)
+            near[roster.pairs[1, np.isin(roster.pairs[0], beacons)]] = True
+            self.doubted[near[roster.beacon_count :]] = doubt.variance
+
+    def _doubt(self, verdict: Verdict) -> Doubt:
+        stories = [(each.story.kind, self._names(each, verdict)) for each in verdict.culprits]
+        suspects = tuple(sorted({name for _, names in stories for name in names}))
+        options = ", or ".join(describe(*story) for story in sorted(stories, key=lambda story: story[1]))
+        message = f"the ranges do not fit the beacons: {options}; check the beacons file"
+        distance = max(_distance(each.places, verdict.evidence.places) for each in verdict.culprits)
+        return Doubt(Finding("suspect_beacons", suspects, message), distance**2 / 2)
+
+    def _names(self, telling: Telling, verdict: Verdict) -> tuple[str, ...]:
+        return tuple(sorted(self._roster.ids[verdict.evidence.beacons[index]] for index in telling.story.beacons))
+
+    def _witnesses(self, telling: Telling, verdict: Verdict) -> int:
+        """The radios whose ranges the story explains, and no fault does not."""
+        evidence = verdict.evidence
+        explained = (np.abs(verdict.tellings[0].errors) > 2 * np.abs(telling.errors) + 2) & (np.abs(telling.errors) < 3)
+        radios = np.concatenate((evidence.beacons, evidence.nodes))[evidence.ends[:, explained]]
+        return len(np.unique(radios[1]))
+
+
+def _distance(first: Floats, second: Floats) -> float:
+    """The RMS distance in x and y between two sets of places."""
+    return float(np.sqrt(((first - second)[:, :2] ** 2).sum(axis=1).mean())) if len(first) else 0.0

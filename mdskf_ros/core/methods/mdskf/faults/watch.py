@@ -1,0 +1,144 @@
+"""Keeps an eye on the ranges, opens an inquiry now and then or when they go wrong, and acts on its verdict."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable, Generator
+
+import numpy as np
+
+from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.methods.mdskf.faults.evidence import Evidence, Frame, Scope
+from mdskf_ros.core.methods.mdskf.faults.inquiry import Verdict, inquire
+from mdskf_ros.core.methods.mdskf.faults.link_faults import LinkFaults
+from mdskf_ros.core.methods.mdskf.faults.remedy import Remedy
+from mdskf_ros.core.methods.mdskf.filter import Filter
+from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection
+from mdskf_ros.core.report import Finding
+from mdskf_ros.core.roster import Roster
+from mdskf_ros.core.site import Site
+
+LOOK_EVERY = 0.28  # s
+FRAMES = 5  # Kept at each of three spacings, which reach back about 1, 10 and 60 s.
+SPACINGS = 1, 7, 42
+FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0  # s between inquiries, doubling while all is well.
+WAIT_WHILE_CLOSE, WAIT_WHILE_AT_FAULT = 1.0, 3.0
+ALARM_RISE, ALARM_EVERY, CALM_RATE = 0.1, 4.0, 0.1  # m above twice the usual error; s; share a look.
+LOUDEST_FADE = 0.997
+STEP_EVERY, MOST_STEPS = 0.045, 6  # Updates that are seconds apart take several steps of an inquiry.
+
+
+class FaultWatch:
+    """Call `look` every LOOK_EVERY seconds, and `work` on each update while `inquiry` is set."""
+
+    def __init__(self, site: Site, filter: Filter, roster: Roster, start_afresh: Callable[[], None]) -> None:
+        """`start_afresh` must place every node anew."""
+        self._filter, self._roster = filter, roster
+        self.links = LinkFaults(filter, roster)
+        self.remedy = Remedy(site, filter, roster, self.links, start_afresh)
+        self.inquiry: Generator[None, None, None] | None = None
+        self._frames: list[deque[Frame]] = [deque(maxlen=FRAMES) for _ in SPACINGS]
+        self._looks = 0
+        self._usual_errors = np.full(roster.beacon_count, np.inf)
+        self._loudest = 0.0
+        self._due, self._wait, self._alarmed, self._worked = -math.inf, FIRST_WAIT, -math.inf, -math.inf
+
+    def resize(self, slots: Selection, rows: Selection) -> None:
+        if rows is not ALL:
+            self._drop_evidence()
+        self.links.resize(rows)
+        self.remedy.resize(slots)
+
+    def look(self) -> None:
+        filter, frames = self._filter, self._frames[0]
+        if not filter.state.node_count:
+            return
+        self._keep(Frame.of(filter, self._roster))
+        if len(frames) < 2:
+            return
+        errors = np.abs(filter.errors.lasting)
+        largest = errors.item(errors.argmax())
+        if self.links.look(frames[0], frames[1], largest):
+            self.remedy.distrust()
+        if self._roster.beacon_count < 2:
+            return
+        if largest > ALARM_RISE:
+            self._listen_for_alarm(errors)
+        else:
+            np.minimum(self._usual_errors, largest / 2, out=self._usual_errors)
+        if self.inquiry is None and filter.time >= self._due:
+            self.inquiry, self._worked = self._inquire(), filter.time
+
+    def work(self) -> None:
+        steps = min(max(int((self._filter.time - self._worked) / STEP_EVERY), 1), MOST_STEPS)
+        self._worked = self._filter.time
+        for _ in range(steps):
+            if self.inquiry and next(self.inquiry, self) is self:
+                self.inquiry = None
+
+    def findings(self, time: float, window: float) -> list[Finding]:
+        """A doubt about the beacons puts every link's error in doubt too."""
+        recent = self._roster.pair_time >= time - window
+        return self.remedy.findings() + ([] if self.remedy.doubt else self.links.findings(recent, time))
+
+    def _keep(self, frame: Frame) -> None:
+        for frames, spacing in zip(self._frames, SPACINGS, strict=True):
+            if self._looks % spacing == 0:
+                frames.appendleft(frame)
+        self._looks += 1
+
+    def _drop_evidence(self) -> None:
+        self._looks, self.inquiry = 0, None
+        for frames in self._frames:
+            frames.clear()
+
+    def _listen_for_alarm(self, errors: Floats) -> None:
+        """A beacon whose links have suddenly gone wrong may have been knocked, so what came before is no evidence."""
+        time, errors = self._filter.time, self._beacon_errors(errors, self._usable_rows())
+        rise = float((errors - 2 * self._usual_errors).max())
+        # Where links go wrong all the time, only a rise beyond those of the last minutes is news.
+        if time > self._alarmed + ALARM_EVERY and rise > ALARM_RISE + 1.5 * self._loudest:
+            self._alarmed, self._due, self._wait = time, time, FIRST_WAIT
+            self._drop_evidence()
+            self._keep(Frame.of(self._filter, self._roster))
+        self._loudest = max(self._loudest * LOUDEST_FADE, min(rise, self._loudest + ALARM_RISE / 4))
+        self._usual_errors = np.where(self._usual_errors == np.inf, errors, self._usual_errors)
+        self._usual_errors += CALM_RATE * (errors - self._usual_errors)
+
+    def _inquire(self) -> Generator[None, None, None]:
+        filter, remedy, rows = self._filter, self.remedy, self._usable_rows()
+        self._due, self._wait = filter.time + self._wait, min(2 * self._wait, LONGEST_WAIT)
+        errors = self._beacon_errors(np.abs(filter.errors.lasting), rows)
+        errors[remedy.repairs.moved] += 2 * ALARM_RISE * (errors[remedy.repairs.moved] > 0)
+        scope = Scope.around(int(errors.argmax()), self._roster, rows)
+        if len(scope.beacons) < 2:
+            return
+        yield
+        frames = sorted({frame.time: frame for frames in self._frames for frame in frames}.items(), reverse=True)
+        evidence = Evidence.gather(scope, [frame for _, frame in frames], filter)
+        if len(evidence.ranges) <= evidence.places.size:
+            return
+        yield
+        followed = remedy.repairs.followed(scope.beacons)
+        verdict: Verdict = yield from inquire(evidence, remedy.belief(scope.beacons), followed)
+        yield
+        if remedy.act(verdict):
+            self._wait = FIRST_WAIT
+            self._due = filter.time if remedy.unconfirmed else filter.time + FIRST_WAIT
+        elif remedy.at_fault or verdict.close:
+            self._wait = min(self._wait, WAIT_WHILE_AT_FAULT if remedy.at_fault else WAIT_WHILE_CLOSE)
+            self._due = min(self._due, filter.time + self._wait)
+
+    def _usable_rows(self) -> Indices:
+        recent = self._roster.pair_time >= self._filter.time - self._filter.config.coast_after
+        return np.flatnonzero(recent & ~self.links.muted)
+
+    def _beacon_errors(self, errors: Floats, rows: Indices) -> Floats:
+        """The geometric mean over each beacon's links, which one blocked link moves little. Zero if it is not heard."""
+        ends, count = self._roster.pairs.take(rows, axis=1).ravel(), self._roster.beacon_count
+        links = np.bincount(ends, minlength=count)[:count]
+        logs = np.log(errors.take(rows) + 0.02)
+        return np.exp(np.bincount(ends, np.concatenate((logs, logs)), count)[:count] / np.maximum(links, 1)) * (
+            links > 0
+        )
