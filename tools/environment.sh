@@ -67,7 +67,7 @@ install_pinned() {
   shift
   # Older pips read the first variable when they build a package, and newer ones the second.
   PIP_CONSTRAINT=$PINS/building.txt PIP_BUILD_CONSTRAINT=$PINS/building.txt \
-    quietly "$VIRTUAL_ENV/bin/pip" install --no-deps --no-compile "${@/#/--requirement=}"
+    quietly "$VIRTUAL_ENV/bin/pip" install --no-deps "${@/#/--requirement=}"
 }
 
 # install_ros_wheels PYTHON FILE...
