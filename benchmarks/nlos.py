@@ -94,11 +94,17 @@ def simulated_trial(name: str) -> Trial:
     return Trial(f"{name} (simulated)", [runs])
 
 
+def halved_trial(name: str, recording: Recording) -> Trial:
+    return Trial(name, [_split(recording, recording.ranges.times >= np.median(recording.ranges.times))])
+
+
 def other_trials(folder: Path | None) -> Iterator[Trial]:
     for name in HALVED if folder else ():
-        recording = read_recording(folder / name)
-        yield Trial(name, [_split(recording, recording.ranges.times >= np.median(recording.ranges.times))])
-    yield from map(simulated_trial, ("ceiling", "warehouse"))
+        yield halved_trial(name, read_recording(folder / name))
+    for name in ("ceiling", "warehouse"):
+        yield halved_trial(f"{name} (simulated)", record(Simulator(load_scenario(name)), 120))
+    # Another seed draws other antenna delays, so this model's are wrong.
+    yield Trial("warehouse (simulated), radios replaced", simulated_trial("warehouse").pairs)
 
 
 def accuracy(trials: Sequence[Trial], methods: Sequence[str]) -> Iterator[list]:

@@ -40,7 +40,16 @@ def test_overestimates_are_recovered_from_under_a_constant_bias(missing):
 def test_scale_and_each_beacons_delay_are_found():
     model = learn(without(site(scale=1.07, delays=(0.3, -0.3, 0.1, -0.1)), "nlos")).model
     assert model.scale == pytest.approx(1.07, abs=0.003)
-    assert model.offset + model.delays_of("ABCD") == pytest.approx([1.0, 0.4, 0.8, 0.6], abs=0.03)
+    assert model.offset + model.delays_of("ABCD") + model.delays_of(["tag"]) == pytest.approx(
+        [1.0, 0.4, 0.8, 0.6], abs=0.03
+    )
+
+
+def test_a_moving_nodes_delay_is_found():
+    samples = site()
+    second = np.arange(len(samples)) % 2
+    samples = replace(samples, ids=(*samples.ids, "slow"), sources=4 + second, ranges=samples.ranges + 0.2 * second)
+    assert np.diff(learn(samples).model.delays_of(["tag", "slow"])) == pytest.approx(0.2, abs=0.02)
 
 
 def test_what_every_wall_adds_is_not_taken_for_bias(office_model):

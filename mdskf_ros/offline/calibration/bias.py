@@ -25,7 +25,8 @@ _LEAST_NOISE = 0.002
 _SCALE_DEVIATION = 0.1
 _SCALE_LIMITS = (0.2, 5.0)
 _OBSTACLE_SCALE_DEVIATION = 0.02
-_USUAL_DELAY, _USUAL_DELAY_WORTH = 0.7, 4.0  # In units of the LOS noise, and in beacons.
+_USUAL_DELAY, _USUAL_DELAY_WORTH = 0.7, 4.0  # In units of the LOS noise, and in radios.
+_FEWEST_PLACES = 3
 _OBSTACLES, _DELAYS = slice(2, 4), slice(4, None)  # Columns of the design.
 _EVIDENCE_FOR_GROWTH = 3.0  # Log likelihood ratio.
 
@@ -110,15 +111,18 @@ def _gaussians(units: Floats) -> Floats:
 
 
 def _design(samples: Samples) -> sparse.csr_matrix:
-    """Columns for the offset and the scale, the same two for ranges labelled NLOS, and each beacon's delay.
+    """Columns for the offset and the scale, the same two for ranges labelled NLOS, and each radio's delay.
 
     The second pair keeps what every wall adds out of the radios' bias. A beacon heard at only one or two distances
-    gets no delay, which could not be told from those links' own errors.
+    gets no delay, which could not be told from those links' own errors. Nor does a node that stands still, whose id
+    may well name a surveyed point and not a radio.
     """
-    count, rows = len(samples), np.arange(len(samples))
+    count, rows, links = len(samples), np.arange(len(samples)), samples.links()
     ends = np.r_[samples.sources, samples.targets]
-    varied = places_seen(ends, np.tile(samples.distances, 2), len(samples.ids)) >= 3
-    has_delay = (varied & np.isin(samples.ids, samples.beacon_ids)).astype(float)
+    varied = places_seen(ends, np.tile(samples.distances, 2), len(samples.ids)) >= _FEWEST_PLACES
+    changing = places_seen(links, samples.distances)[links] >= _FEWEST_PLACES
+    moved = np.bincount(ends, np.tile(changing, 2), len(samples.ids)) > 0
+    has_delay = (moved | (varied & np.isin(samples.ids, samples.beacon_ids))).astype(float)
     radios = sparse.csr_matrix((has_delay[ends], (np.r_[rows, rows], ends)), (count, len(samples.ids)))
     radios.eliminate_zeros()
     line = np.c_[np.ones(count), samples.distances]

@@ -23,7 +23,7 @@ def summary(learned: Learned, used: int, total: int) -> list[str]:
     worth = f"{'over ' * (used > len(samples) == learned.independent)}{learned.independent:,.0f}"
     lines = [
         f"ranges   {used:,} of {total:,} have a true distance, worth {worth} independent ones",
-        f"bias     offset {model.offset:+.3f} m, scale {model.scale:.4f}, {len(model.delays)} beacons' own delays",
+        f"bias     offset {model.offset:+.3f} m, scale {model.scale:.4f}, {len(model.delays)} radios' own delays",
     ]
     for name, table, share in (("LOS", model.los, 1 - learned.nlos_share), ("NLOS", model.nlos, learned.nlos_share)):
         low, middle, high = table.quantile(np.array([0.1, 0.5, 0.9])) * table.stretch(typical)

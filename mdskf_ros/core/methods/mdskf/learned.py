@@ -24,21 +24,24 @@ class LearnedErrors(LinkErrors):
     It measured them against the truth, whereas a filter can take a long-blocked link for a bias.
     """
 
-    bias_share = 0.0
-
     def __init__(self, noise: WhiteNoise, model: ErrorModel, roster: Roster) -> None:
         self._model, self._roster = model, roster
         self._rows = np.empty((len(_FIRST), 0))
         self._sample: tuple[Floats, Floats, Floats] | None = None
-        self._skew, self._judged = 0.0, math.inf
+        self._skew, self._judged, self._stale = 0.0, math.inf, False
         super().__init__(noise)
 
     def resize(self, kept: Selection, ranges: Floats) -> None:
         super().resize(kept, ranges)
         self._rows = resized(self._rows, kept, len(ranges), _FIRST)
         self._delays, self._blocked = self._rows
+        self._meshed = bool((self._roster.pairs[0] >= self._roster.beacon_count).any())
         if self._model.delays:
             self._delays[:] = self._model.delays_of(self._roster.ids).take(self._roster.pairs).sum(axis=0)
+
+    def bias_shares(self) -> tuple[float, float]:
+        """Nodes that range each other are heard from all sides, which tells their delays from blocked links."""
+        return float(self._stale), float(self._stale or self._meshed)
 
     def corrected(self, links: Links) -> Floats:
         return self._model.correct(links.distances, self._delays.take(links.rows))
@@ -58,11 +61,11 @@ class LearnedErrors(LinkErrors):
 
     def learn(self, time: float) -> None:
         super().learn(time)
-        if self._sample is not None and not self.bias_share:
+        if self._sample is not None and not self._stale:
             elapsed = min(max(time - self._judged, 0.0), SKEW_TIME / 10)
             self._skew += (self._model.rank(*self._sample).mean() - 0.5 - self._skew) * elapsed / SKEW_TIME
             self._sample, self._judged = None, time
-            self.bias_share = float(abs(self._skew) > STALE_SKEW)
+            self._stale = abs(self._skew) > STALE_SKEW
 
     def nlos_probability(self) -> Floats:
         return self._blocked
