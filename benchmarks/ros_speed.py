@@ -15,7 +15,7 @@ from visualization_msgs.msg import MarkerArray
 
 from benchmarks.markdown import percent, print_machine, print_table, verdict
 from benchmarks.ros_session import Session, open_session, processor_seconds
-from mdskf_ros.msg import RangeList, RangeMatrix, Track, TrackArray
+from mdskf_ros.msg import RangeMatrix, Track, TrackArray
 from mdskf_ros.ros.conversions import to_range_list, to_range_matrix, to_seconds, to_stamp
 from mdskf_ros.ros.playback import SimulatedPlayback
 from mdskf_ros.sim import Simulator, load_scenario

@@ -39,6 +39,7 @@ class _Source:
     clock: _Clock
     stamp: float
     stamp_arrived: float
+    heard: float = -math.inf
     fault: str = ""
     doubt: _Doubt | None = None
 
@@ -65,6 +66,7 @@ class StampCorrector:
     def correct(self, source: str, stamp: float, arrival: float) -> float:
         """The time of a message. A stray late one keeps its own, so that the tracker can reject it."""
         state = self._sources.get(source) or self._enrol(source, stamp, arrival)
+        state.heard = arrival
         if stamp != state.stamp:
             if state.fault:
                 state.clock, state.fault = self._fit(stamp, arrival), ""
@@ -78,10 +80,12 @@ class StampCorrector:
             self._newest, self.lead = time, time - arrival
         return time
 
-    def notes(self) -> list[str]:
-        """One line for each way in which stamps are being corrected."""
+    def notes(self, since: float = -math.inf) -> list[str]:
+        """One line for each way in which stamps are corrected, of the sources heard `since` that time."""
         groups = defaultdict(list)
         for name, state in self._sources.items():
+            if state.heard < since:
+                continue
             if state.fault:
                 groups[f"are {state.fault}, so the time of arrival is used"].append(name)
             elif offset := state.clock.offset:

@@ -68,6 +68,12 @@ def overrides(node: Node) -> dict[str, Any]:
     return {name: parameter.value for name, parameter in node._parameter_overrides.items()}
 
 
+def overrides_qos(node: Node, topic: str) -> bool:
+    """A QoS parameter can never be undeclared, so topics that come and go declare theirs only if this is true."""
+    prefix = f"qos_overrides.{node.resolve_topic_name(topic)}."
+    return any(name.startswith(prefix) for name in overrides(node))
+
+
 def check_spelling(node: Node) -> list[str]:
     """Refuse a misspelled parameter. Returns those unlike any of ours, which a shared file may hold for others."""
     known = [name for name in node.get_parameters_by_prefix("") if "." not in name]

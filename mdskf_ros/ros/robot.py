@@ -41,10 +41,15 @@ class Robot:
         if wiring.odom_frame:
             self._claim_frames(wiring.odom_frame, wiring.base_frame or "")
         self._odometry = MatchingSubscription(
-            site.node, OdometryMessage, str(wiring.odometry_topic), self._take_odometry, depth=200
+            site.node, OdometryMessage, str(wiring.odometry_topic), self._take_odometry, depth=200, lasting=False
         )
         self._initial_poses = MatchingSubscription(
-            site.node, PoseWithCovarianceStamped, str(wiring.initial_pose_topic), self.take_initial_poses, depth=10
+            site.node,
+            PoseWithCovarianceStamped,
+            str(wiring.initial_pose_topic),
+            self.take_initial_poses,
+            depth=10,
+            lasting=False,
         )
         self.initial_pose_topic = self._initial_poses.topic
 

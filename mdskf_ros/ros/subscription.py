@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 
-from mdskf_ros.ros.parameters import declare
+from mdskf_ros.ros.parameters import declare, overrides_qos
 
 STEADY = Clock(clock_type=ClockType.STEADY_TIME)
 _CHECK_PERIOD = 0.25
@@ -19,14 +19,22 @@ class MatchingSubscription:
     """Reliable unless a publisher is best-effort: best effort loses large messages, and reliable would not hear it.
 
     `callback` takes a list of every message that is waiting, oldest first. The parameters
-    `qos_overrides.TOPIC.subscription.reliability`, `.depth` and `.durability` override the choice.
+    `qos_overrides.TOPIC.subscription.reliability`, `.depth` and `.durability` override the choice. One that is not
+    `lasting` may be closed.
     """
 
     def __init__(
-        self, node: Node, message_type: type, topic: str, callback: Callable[[list[Any]], None], depth: int = 1000
+        self,
+        node: Node,
+        message_type: type,
+        topic: str,
+        callback: Callable[[list[Any]], None],
+        depth: int = 1000,
+        lasting: bool = True,
     ) -> None:
         self._node, self._type, self._name, self._callback = node, message_type, topic, callback
         self.topic: str = node.resolve_topic_name(topic)
+        self._overridable = lasting or overrides_qos(node, topic)
         self._wanted = self._override(
             "reliability", "auto", "auto follows the publishers.", choices=("auto", "reliable", "best_effort")
         )
@@ -69,6 +77,8 @@ class MatchingSubscription:
 
     def _override(self, policy: str, default: Any, description: str, **allowed: Any) -> Any:
         name = f"qos_overrides.{self.topic}.subscription.{policy}"
+        if not self._overridable:
+            return default
         if self._node.has_parameter(name):
             return self._node.get_parameter(name).value
         return declare(self._node, name, default, description, **allowed)

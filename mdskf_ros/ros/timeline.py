@@ -10,6 +10,7 @@ from mdskf_ros.ros.conversions import LAST_STAMP
 
 # A smaller step back, such as NTP makes, only makes some ranges look late.
 _JUMP_BACK = 0.5
+_NOTED_FOR = 10.0
 
 
 class Timeline:
@@ -48,9 +49,9 @@ class Timeline:
 
     def notes(self) -> list[str]:
         """What is amiss with the clock or the stamps, one line each."""
-        if not self.read_clock():
+        if not (clock := self.read_clock()):
             return ["use_sim_time is set but nothing publishes /clock: play the bag with --clock"]
-        notes = self._corrector.notes()
+        notes = self._corrector.notes(since=clock - _NOTED_FOR)
         if self._corrector.lead > 2:
             notes.append(
                 f"stamps have run {self._corrector.lead:.0f} s ahead of this clock: "

@@ -31,7 +31,8 @@ class WiredNode:
     def __init__(self, node: Node, name: str, wiring: NodeWiring) -> None:
         self.name, self.frame, self.tf_topic = name, wiring.frame, wiring.tf_topic or "/tf"
         self.antenna_offset = wiring.antenna_offset or (0.0, 0.0, 0.0)
-        self._poses = LazyPublisher(node, PoseWithCovarianceStamped, wiring.pose_topic) if wiring.pose_topic else None
+        topic = wiring.pose_topic
+        self._poses = LazyPublisher(node, PoseWithCovarianceStamped, topic, lasting=False) if topic else None
         self.restart()
 
     def restart(self) -> None:

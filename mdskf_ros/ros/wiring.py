@@ -84,7 +84,7 @@ class Wiring:
 
     def tf(self, topic: str) -> LazyPublisher:
         if topic not in self._tf:
-            self._tf[topic] = LazyPublisher(self.node, TFMessage, topic, depth=100)
+            self._tf[topic] = LazyPublisher(self.node, TFMessage, topic, depth=100, lasting=False)
         return self._tf[topic]
 
     def claim_frame(self, wired: WiredNode, key: str, frame: str) -> None:

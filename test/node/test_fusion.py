@@ -201,3 +201,10 @@ def test_a_tilted_robot_tilts_its_antenna():
     fusion.add_position(0, (10, 0), 1e-4 * np.eye(2))
     fusion.set_pose((10, 0), 0, CLICK)
     assert fusion.pose().position == pytest.approx((10 - math.sin(pitch), 0), abs=1e-3)
+
+
+def test_a_mirrored_site_shows_in_the_relocations():
+    drive = Drive()
+    for _ in range(800):
+        drive.go(STEP, lie=-2j * (drive.place + cmath.rect(1, drive.yaw) * complex(*OFFSET)).imag)
+    assert drive.fusion.relocations >= 3

@@ -35,6 +35,7 @@ def test_zero_stamps_take_the_time_of_arrival():
     corrector = StampCorrector()
     assert (corrected(0 * ARRIVALS, corrector=corrector) == ARRIVALS).all()
     assert "zero" in corrector.notes()[0]
+    assert corrector.notes(since=ARRIVALS[-1] + 1) == []
 
 
 def test_a_frozen_stamp_gives_way_to_the_time_of_arrival():

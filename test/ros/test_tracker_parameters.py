@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from functools import partial
 
 import pytest
 import rclpy
@@ -125,10 +126,12 @@ def test_qos_overrides_hold_and_a_mismatch_is_named(ros, tmp_path):
     overrides = {
         "qos_overrides./range_list.subscription.reliability": "reliable",
         "qos_overrides./poses.publisher.reliability": "best_effort",
+        "qos_overrides./tag/pose.publisher.reliability": "best_effort",
     }
-    rig = Rig(ros, tmp_path, **overrides)
-    (poses,) = ros.wait_until(lambda: ros.node.get_publishers_info_by_topic("poses"), "the poses topic")
-    assert poses.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
+    rig = Rig(ros, tmp_path, nodes={"tag": {"pose_topic": "tag/pose"}}, **overrides)
+    for topic in ("poses", "tag/pose"):
+        (publisher,) = ros.wait_until(partial(ros.node.get_publishers_info_by_topic, topic), topic)
+        assert publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
     ros.node.destroy_publisher(rig.publisher)
     ros.publisher(RangeList, "range_list", qos_profile_sensor_data, wait=False)
     rig.await_diagnosis("input", "best-effort, but a QoS override asks for reliable")

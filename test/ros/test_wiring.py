@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import ListParameters
 from ros.tracker_rig import NODES, Rig, place, ranges_to
 from tf2_msgs.msg import TFMessage
 
@@ -44,6 +45,9 @@ def test_every_node_gets_a_topic_and_frame_of_its_own_until_it_is_forgotten(ros,
     rig.await_diagnosis("nodes", "cannot be the frame of 'trolley'", lambda: rig.send(nodes))
     assert not transforms(tf, "trolley")
     rig.feed_until(lambda: not ros.node.count_publishers("a_b/pose"), "a forgotten node's topic to go")
+    assert not any("a_b" in name for name in ros.call(ListParameters, "tracker_node/list_parameters").result.names)
+    poses = ros.listen(PoseWithCovarianceStamped, "a_b/pose", wait=False)
+    rig.feed_until(lambda: poses, "the topic to come back", lambda: rig.send(nodes))
 
 
 def test_ambiguous_and_lost_positions_are_not_published(ros, tmp_path):
