@@ -26,7 +26,7 @@ from mdskf_ros.offline.figures import check_figure_path, save_figure
 from mdskf_ros.offline.track_file import Track
 from mdskf_ros.offline.track_plot import plot_track
 from mdskf_ros.offline.truth import Truth
-from mdskf_ros.ros.conversions import from_track_array
+from mdskf_ros.ros.conversions import from_track_array, to_seconds
 from mdskf_ros.ros.parameter_file import write_parameters
 from mdskf_ros.ros.playback import open_playback
 
@@ -45,6 +45,7 @@ class Observer(Node):
         self._truth: list[list[Any]] = []
         self._status = np.zeros(0, int)
         self._printed = (0, 0)
+        self.elapsed = 0.0
         self.create_subscription(TrackArray, "tracks", self._take_tracks, 100)
         self.create_subscription(TrackArray, "truth", lambda message: self._truth.append(self._rows(message)), 100)
         self.create_timer(1.0, self._print_error)
@@ -80,6 +81,8 @@ class Observer(Node):
     def _take_tracks(self, message: TrackArray) -> None:
         self._tracks.append(self._rows(message))
         self._status = np.array([track.status for track in message.tracks], int)
+        if self._truth:
+            self.elapsed = to_seconds(message.header.stamp) - self._truth[0][0][0]
 
     def _print_error(self) -> None:
         result, self._printed = self.result(*self._printed), (len(self._tracks), max(len(self._truth) - 2, 0))
@@ -91,7 +94,7 @@ class Observer(Node):
             click.echo(
                 f"{result[0].times[-1]:6.1f} s  mean error {errors.mean():.3f} m  worst {errors.max():.3f} m  {counts}"
             )
-        elif self._truth and not self._status.any():
+        elif self.elapsed and not self._status.any():
             click.echo(f"no positions  {counts}")
 
 
@@ -112,12 +115,17 @@ def _watch(scenario: str, method: str, duration: float, speed: float) -> tuple[t
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.callback(rclpy.try_shutdown)
         folder, namespace = Path(stack.enter_context(TemporaryDirectory())), observer.get_namespace()
-        values: dict[str, Any] = {"method": method, **playback.tracker_files(folder)}
-        tracker = _start(stack, "tracker_node", namespace, folder / "tracker.yaml", values)
         values = {"scenario": scenario, "duration": duration, "speed": speed, "subscribers": 2}
         simulator = _start(stack, "range_simulator", namespace, folder / "simulator.yaml", values)
+        values = {"method": method, **playback.tracker_files(folder)}
+        tracker = _start(stack, "tracker_node", namespace, folder / "tracker.yaml", values)
         deadline = monotonic() + _START_TIMEOUT + duration / speed
-        while simulator.poll() is None and tracker.poll() is None and monotonic() < deadline:
+        while (
+            simulator.poll() is None
+            and tracker.poll() is None
+            and monotonic() < deadline
+            and observer.elapsed < duration
+        ):
             rclpy.spin_once(observer, timeout_sec=0.1)
         if simulator.returncode or tracker.returncode:
             raise click.ClickException("a node failed: see its message above")
