@@ -56,7 +56,7 @@ class SimulatedPlayback:
         everyone_at_once = scenario.messages == "round" and scenario.links == "all"
         self.suits_matrix = everyone_at_once and len(simulator.ids) <= _LARGEST_MATRIX
 
-    def frames(self, duration: float = math.inf) -> Iterator[Frame]:
+    def frames(self, duration: float = math.inf) -> Iterator[Frame | RecordedFrame]:
         return self._simulator.frames(duration)
 
     def tracker_files(self, folder: Path, tf_per_robot: bool = False) -> dict[str, str]:
@@ -86,7 +86,7 @@ class RecordedPlayback:
         corners = [] if truth is None else [truth.positions.min(axis=0), truth.positions.max(axis=0)]
         self.landmarks = [tuple(point) for point in (*corners, *self.beacons.values())]
 
-    def frames(self, duration: float = math.inf) -> Iterator[RecordedFrame]:
+    def frames(self, duration: float = math.inf) -> Iterator[Frame | RecordedFrame]:
         start = None
         for ranges in self._ranges:
             start = ranges.time if start is None else start

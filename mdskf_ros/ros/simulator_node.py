@@ -1,10 +1,8 @@
 """range_simulator: a scenario's or a recording's ranges and truth, in real time or faster."""
 
 import math
-from collections.abc import Iterator
 from copy import copy
 from time import monotonic
-from typing import Any
 
 from rclpy.duration import Duration
 from rclpy.node import Node
@@ -57,8 +55,8 @@ class RangeSimulator(Node):
         self._robots = RobotOutput(self, playback.robot_ids, frame_id, tf_per_robot)
         self._has_robots = bool(playback.robot_ids)
 
-        self._frames: Iterator[Any] = playback.frames(duration or math.inf)
-        self._next: Frame | RecordedFrame | None = next(self._frames, None)
+        self._frames = playback.frames(duration or math.inf)
+        self._next = next(self._frames, None)
         self._truth_due = 0.0
         self._start: tuple[float, float] | None = None
         # The beginning of a run that ends would be missed while a tracker starts.
