@@ -14,20 +14,23 @@ from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.methods.mdskf.knowledge import Knowledge
 from mdskf_ros.core.methods.mdskf.stacks import diagonal, dot, inverse, outer, totals
 
-THICK_DEVIATIONS, THICK_SHARE = 4.0, 0.15  # Points are off their plane by either of these, in error or in extent.
+# Points are off their plane if they spread from it by this share of their extent, within these many range errors.
+THICK_SHARE, THIN_DEVIATIONS, THICK_DEVIATIONS = 0.15, 1.0, 4.0
 LEVEL = 0.9  # The least squared z of a level plane's normal.
 MOST_BODIES = 3
 
 
 class Planes:
-    """The best plane (in 2D, line) through each of n sets of points, given as sums (d + 1, d + 1, n) of (p, 1)(p, 1)ᵀ."""
+    """The best plane (in 2D, line) through each of n sets of points p, from sums (d + 1, d + 1, n) of (p, 1)(p, 1)ᵀ."""
 
     def __init__(self, sums: Floats, deviation: float) -> None:
         self.counts = sums[-1, -1]
         self.centres = sums[-1, :-1] / np.maximum(self.counts, 1)
         scatter = sums[:-1, :-1] - outer(self.centres, sums[-1, :-1])
         extent = np.maximum(np.trace(scatter), 0.0)
-        self._least = np.maximum(np.minimum((THICK_DEVIATIONS * deviation) ** 2, THICK_SHARE**2 * extent), 1e-4)
+        self._least = np.clip(
+            THICK_SHARE**2 * extent, (THIN_DEVIATIONS * deviation) ** 2, (THICK_DEVIATIONS * deviation) ** 2
+        )
         diagonal(scatter)[:] += 1e-9 * extent + 1e-6
         self._scatter, self._inverse, self._extent = scatter, inverse(scatter), extent
         self._thinness = np.trace(self._inverse)
@@ -51,8 +54,8 @@ class Planes:
 
     @property
     def mirrors(self) -> Floats:
-        """The unit normals and the centres (2, d, n), for planes that are not upright."""
-        normals = self._inverse[-1]
+        """The unit normals and the centres (2, d, n)."""
+        normals = np.take_along_axis(self._inverse, diagonal(self._inverse).argmax(axis=0)[None, None], 0)[0]
         return np.array([normals / np.sqrt(dot(normals, normals)), self.centres])
 
 
@@ -64,8 +67,8 @@ def to_image(mirrors: Floats, points: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Anchoring:
-    """For each slot: whether x and y are unique, and whether z is. If only z is not, `mirrors` (2, d, slots) holds
-    the plane between the two solutions. `direct` says that every node was fixed by beacons alone."""
+    """For each slot: whether x and y are unique, and whether z is. Where one other solution is left, `mirrors`
+    (2, d, slots) holds the plane between the two. `direct` says that every node was fixed by beacons alone."""
 
     anchored: Mask
     upright: Mask
@@ -87,6 +90,9 @@ class Trilateration:
         anchored = self._close(beacons, self._fixes_floor)
         direct = self._rounds <= 1 and bool(anchored.all())
         mirrors = np.zeros((2, d, size))
+        if len(loose := np.flatnonzero(~anchored)):
+            near = Planes(self._sums(np.ones(size, bool), ~anchored)[..., loose], self._deviation)
+            mirrors[..., loose] = near.mirrors * (near.wide & ~near.thick)
         if d == 2:
             return Anchoring(anchored, np.ones(size, bool), mirrors, direct)
         upright = self._close(beacons, self._fixes_all) if anchored[beacon_count:].any() else beacons

@@ -134,6 +134,9 @@ class BlockCovariance(Covariance):
         diagonal(blocks[0, 0])[:], diagonal(blocks[1, 1])[:] = variances
         self._blocks[..., nodes] = blocks
 
+    def loosen(self, nodes: Indices, variances: Floats) -> None:
+        self.variances()[..., nodes] += variances
+
     def flip(self, nodes: Indices) -> None:
         self._blocks[:, :, -1][..., nodes] *= -1
         self._blocks[:, :, :, -1][..., nodes] *= -1

@@ -44,20 +44,30 @@ class BiasPriors:
         self._granted *= self._free
         return np.flatnonzero(self._free == 0)
 
-    def widen(self, time: float, variances: Floats, share: float) -> None:
-        """Raise the biases' `variances` to a `share` of their priors as these grow, and by the drift since the last call."""
+    def reopen(self) -> None:
+        """Grant the whole of each prior again."""
+        self._granted[:] = 0.0
+
+    def widen(self, time: float, variances: Floats, shares: tuple[float, float]) -> bool:
+        """Raise the biases' `variances` to their priors as these grow, and by the drift since the last call.
+
+        Returns True when the offset is first let go.
+        """
         noise, state = self._noise, self._state
         self._start = min(self._start, time)
         elapsed, self._time = max(time - self._time, 0.0), time
         if noise.samples < OPEN_AFTER_SAMPLES and time - self._start < OPEN_AFTER_TIME:
-            return
+            return False
         delay = (DELAY_PER_NOISE * noise.typical) ** 2 + LEAST_DELAY**2
         stretch = STRETCH_PER_NOISE * noise.typical / (noise.mean_distance + 1e-9) + LEAST_STRETCH
         priors = np.full(len(variances), delay)
         priors[DELAYS : DELAYS + state.beacon_count] *= BEACON_DELAY_SHARE
         priors[OFFSET] = (OFFSET_PER_NOISE * noise.typical) ** 2 + LEAST_OFFSET**2
         priors[STRETCH] = min(stretch, MOST_STRETCH) ** 2
-        priors *= self._free * share
+        priors[: DELAYS + state.beacon_count] *= shares[0]
+        priors[DELAYS + state.beacon_count :] *= shares[1]
+        priors *= self._free
+        opened = bool(priors[OFFSET] and not self._granted[OFFSET])
         variances += np.maximum(priors - self._granted, 0.0)
         np.maximum(priors, self._granted, out=self._granted)
 
@@ -69,3 +79,4 @@ class BiasPriors:
         state.delays *= 1 - DELAY_PULL * drift * self._free[DELAYS:]
         if self._free[STRETCH]:
             state.vector[STRETCH] = min(max(state.vector[STRETCH], STRETCH_LIMITS[0]), STRETCH_LIMITS[1])
+        return opened

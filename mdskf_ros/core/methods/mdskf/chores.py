@@ -13,13 +13,15 @@ class Chores:
         self._due = [-math.inf] * len(chores)
         self._next = self._time = -math.inf
 
-    def run(self, time: float) -> None:
+    def run(self, time: float) -> bool:
+        """Whether any was due."""
         last, self._time = self._time, time
         if time < self._next:
-            return
+            return False
         due = [index for index, when in enumerate(self._due) if when <= time]
         for index in [min(due, key=self._due.__getitem__)] if time - last < _BUSY else due:
             period, chore = self._chores[index]
             self._due[index] = time + period
             chore()
         self._next = min(self._due)
+        return True

@@ -41,6 +41,10 @@ class Covariance(ABC):
         """Make these nodes independent of all else, with these variances (2, d, n) of position and velocity."""
 
     @abstractmethod
+    def loosen(self, nodes: Indices, variances: Floats) -> None:
+        """Add these variances (2, d, n) to the nodes' positions and velocities."""
+
+    @abstractmethod
     def flip(self, nodes: Indices) -> None:
         """These nodes' heights and vertical velocities have changed sign."""
 

@@ -11,6 +11,7 @@ from mdskf_ros.core.links import Links
 from mdskf_ros.core.methods.mdskf import constraints
 from mdskf_ros.core.methods.mdskf.arrange import Arranger
 from mdskf_ros.core.methods.mdskf.chores import Chores
+from mdskf_ros.core.methods.mdskf.faults.watch import LOOK_EVERY, FaultWatch
 from mdskf_ros.core.methods.mdskf.filter import Filter
 from mdskf_ros.core.methods.mdskf.geometry import Geometry
 from mdskf_ros.core.methods.mdskf.network import Network
@@ -19,7 +20,7 @@ from mdskf_ros.core.methods.mdskf.snapshot import Snapshot
 from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection
 from mdskf_ros.core.methods.mdskf.state import OFFSET
 from mdskf_ros.core.methods.method import Method, Solution
-from mdskf_ros.core.report import Calibration
+from mdskf_ros.core.report import Calibration, Finding
 from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
 
@@ -34,12 +35,14 @@ class Estimator(Method):
         self.filter = Filter(site, roster, config)
         self._placement = Placement(Arranger(site, self.filter.knowledge), roster.beacon_count)
         self._geometry = Geometry(self.filter, roster)
+        self._faults = FaultWatch(site, self.filter, roster, self._start_afresh)
         self._chores = Chores(
             [
                 (LEARN_EVERY, self.filter.learn_errors),
                 (LEARN_EVERY, self._learn_motion),
                 (RESCUE_EVERY, self._rescue),
                 (REVIEW_EVERY, self._review),
+                (LOOK_EVERY, self._faults.look),
             ]
         )
         self._ranges_seen, self._new_links = 0, False
@@ -55,7 +58,11 @@ class Estimator(Method):
         usable = links if self._placement.all_placed else self._between_placed(links)
         if usable is not None:
             self.filter.update(usable)
-        self._chores.run(links.time)
+        busy = self._chores.run(links.time)
+        if self._faults.inquiry:
+            self._faults.work(busy)
+        if self._geometry.is_outdated_by(links):
+            self._geometry.review(self._placement.placed, self._faults.remedy.doubted, self.config)
 
     def solution(self, time: float) -> Solution:
         placed = None if self._placement.all_placed else self._placement.placed[self.roster.beacon_count :]
@@ -74,6 +81,9 @@ class Estimator(Method):
         agility = dict(zip(ids[state.beacon_count :], self.filter.motion.agility.tolist(), strict=True))
         return Calibration(noise.base, noise.growth, float(state.vector[OFFSET]), float(state.scale), delays, agility)
 
+    def findings(self, time: float) -> list[Finding]:
+        return self._faults.findings(time, self.config.lost_after)
+
     def nlos_probability(self) -> Floats:
         return self.filter.errors.nlos_probability()
 
@@ -84,6 +94,7 @@ class Estimator(Method):
             self.filter.resize_nodes(slots)
             self._placement.resize(slots, len(self.roster.ids))
         self.filter.resize_rows(rows)
+        self._faults.resize(slots, rows)
         self._row_count, self._new_links = len(self.roster.pair_time), True
         if new_slots:
             self._review_afresh()
@@ -96,6 +107,11 @@ class Estimator(Method):
             network = self.filter.network(self._recent_rows(self.config.lost_after))
             self._restart(*placement.admit(time, network, self._judge_noise))
             self._new_links = False
+
+    def _start_afresh(self) -> None:
+        self._placement = Placement(Arranger(self.site, self.filter.knowledge), self.roster.beacon_count)
+        self._placement.resize(ALL, len(self.roster.ids))
+        self._place_newcomers()
 
     def _judge_noise(self, network: Network) -> Network:
         """Take the first solution's residuals as a first measure of the noise, if they are enough to go by."""
@@ -136,23 +152,26 @@ class Estimator(Method):
 
     def _review_afresh(self) -> None:
         self._geometry.forget()
-        self._geometry.review(self._placement.placed, self.config)
+        self._geometry.review(self._placement.placed, self._faults.remedy.doubted, self.config)
 
     def _review(self) -> None:
         filter, geometry, roster = self.filter, self._geometry, self.roster
-        geometry.review(self._placement.placed, self.config)
+        geometry.review(self._placement.placed, self._faults.remedy.doubted, self.config)
         if geometry.doubts.height_ambiguous.any():
             constraints.keep_side(filter, geometry.anchoring, roster.pairs, self.site.usual_side)
-        if geometry.doubts.ambiguous.any():
-            heard = roster.last_ranged[roster.beacon_count :] > filter.time - REVIEW_EVERY
-            constraints.keep_steady(filter, np.flatnonzero(geometry.doubts.ambiguous & heard))
+        heard = roster.last_ranged > filter.time - REVIEW_EVERY
+        if (loose := heard & ~geometry.anchoring.anchored).any():
+            constraints.stop_drift(filter, loose, geometry.arrows)
+        if filter.unsure:
+            constraints.keep_leashed(filter, loose, heard)
 
     def _can_work(self) -> bool:
         seen, self._ranges_seen = self._ranges_seen, 0
         return self._placement.earn(self.filter.time, seen)
 
     def _recent_rows(self, window: float) -> Indices:
-        return np.flatnonzero(self.roster.pair_time >= self.filter.time - max(window, self.config.max_lateness))
+        recent = self.roster.pair_time >= self.filter.time - max(window, self.config.max_lateness)
+        return np.flatnonzero(recent & ~self.filter.errors.muted)
 
     def _between_placed(self, links: Links) -> Links | None:
         usable = self._placement.placed[links.sources] & self._placement.placed[links.targets]

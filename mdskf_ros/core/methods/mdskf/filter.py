@@ -9,6 +9,7 @@ from mdskf_ros.core.methods.mdskf.blocks import BlockCovariance
 from mdskf_ros.core.methods.mdskf.calibration import BiasPriors
 from mdskf_ros.core.methods.mdskf.covariance import Covariance
 from mdskf_ros.core.methods.mdskf.joint import JointCovariance
+from mdskf_ros.core.methods.mdskf.jolts import is_any_torn_away, jolts
 from mdskf_ros.core.methods.mdskf.knowledge import Knowledge
 from mdskf_ros.core.methods.mdskf.learned import LearnedErrors
 from mdskf_ros.core.methods.mdskf.link_errors import LinkErrors
@@ -17,18 +18,20 @@ from mdskf_ros.core.methods.mdskf.motion import Motion
 from mdskf_ros.core.methods.mdskf.network import Network
 from mdskf_ros.core.methods.mdskf.noise import WhiteNoise
 from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection
-from mdskf_ros.core.methods.mdskf.state import OFFSET, State
+from mdskf_ros.core.methods.mdskf.state import OFFSET, STRETCH, State
 from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
 
 JOINT_UP_TO, JOINT_AGAIN_FROM = 190, 160  # States. The gap keeps one node's coming and going from switching.
 FIRST_DEVIATION = 1.0  # m, or three times the noise if that is more.
+LEVEL_SLOPE = 0.15  # Beacons are level if their heights differ by less than this share of their extent.
+JOLT_EVERY, JOLT_TIME = 0.09, 0.3  # s: between looks for a jolt, and how long one is taken to have lasted.
 BEND_MATTERS_FROM = 0.5  # m: a position's variance over the white noise.
 
 
 class Filter:
     def __init__(self, site: Site, roster: Roster, config: TrackerConfig) -> None:
-        self._roster, self._config = roster, config
+        self._roster, self.config = roster, config
         self.knowledge = Knowledge(site)
         self.state = State(site.beacons)
         self.measurement = Measurement(self.state)
@@ -40,8 +43,10 @@ class Filter:
         self.priors = BiasPriors(self.state, self.noise)
         no_nodes = np.empty((2, 2, site.dimensions, site.dimensions, 0))
         self.covariance: Covariance = JointCovariance(self.state, -np.inf, self.state.biases, no_nodes)
-        self.time = -np.inf
-        self._bends = True
+        self.time = self._next_jolt = -np.inf
+        spreads = np.ptp(site.beacons, axis=0) if site.beacon_ids else ()
+        self._level = len(spreads) == 3 and spreads[2] < LEVEL_SLOPE * spreads[:2].max()
+        self.unsure, self.shaken = True, False
         self.resize_nodes(ALL)
 
     def update(self, links: Links) -> None:
@@ -51,46 +56,69 @@ class Filter:
         covariance.advance(layout, links.time, self.motion)
         fit = self.measurement.fit(layout, errors.corrected(links), links.ages)
         variances = errors.variances(links, fit, covariance.along(fit))
-        if self._bends or links.time > self.motion.all_held_until:
+        if self.unsure or links.time > self.motion.all_held_until:
             # A range is not linear in a position that is unsure sideways, and must not be trusted as if it were.
             bends = np.minimum(covariance.across(fit) / (2 * fit.distances), fit.distances)
             variances += 2 * bends * bends
         errors.note(fit, *covariance.correct(fit, variances))
+        if errors.startled and links.time >= self._next_jolt:
+            self._follow_jolts()
 
     def learn_errors(self) -> None:
         self.errors.learn(self.time)
-        self.priors.widen(self.time, self.covariance.bias_variances(), self.errors.bias_share)
+        opened = self.priors.widen(self.time, self.covariance.bias_variances(), self.errors.bias_shares())
+        if opened and self._level:
+            # Under level beacons an offset first passes for height, so the heights so far must not vouch for it.
+            nodes = np.arange(self.state.node_count)
+            variances = self._first_variances(nodes)
+            variances[0, :2] = 0.0
+            self.covariance.loosen(nodes, variances)
 
     def learn_motion(self) -> None:
         last_ranged = self._roster.last_ranged[self.state.beacon_count :]
         variances = self.covariance.variances()
         self.motion.learn(last_ranged, self.state.velocities, variances[1])
-        self._bends = variances[0].max(initial=0.0) > BEND_MATTERS_FROM * self.noise.base
+        self.errors.speed = self.motion.speeds[0].sum() / max(self.state.node_count, 1)
+        self.unsure = variances[0].max(initial=0.0) > BEND_MATTERS_FROM * self.noise.base
 
     def restart(self, nodes: Indices, points: Floats) -> None:
         """Start these nodes afresh, standing at `points` (d, n)."""
         state, slots = self.state, nodes + self.state.beacon_count
         self.covariance.advance(None, self.time, self.motion)
         state.positions[:, nodes], state.velocities[:, nodes] = points, 0.0
-        variances = np.empty((2, *points.shape))
-        variances[0] = max(FIRST_DEVIATION, 3 * self.noise.deviations(self.noise.mean_distance)) ** 2
-        variances[0, -1, self.knowledge.fixed_height[slots]] = 1e-8
+        variances = self._first_variances(nodes)
         variances[1] = self.motion.restart(nodes, self.time)
         self.covariance.restart(nodes, variances)
         self.errors.forget(np.isin(self._roster.pairs, slots).any(axis=0))
-        self._bends = True
+        self.unsure = True
+
+    def move_beacons(self, places: Floats, lift: float) -> None:
+        """Take the beacons to be at `places` (beacons, d), and √`lift` above the nodes."""
+        self.state.beacons, self.measurement.lift = places.T.copy(), lift
+        self.measurement.index(self._roster.pairs)
+
+    def relearn(self, offset: float, stretch: float) -> None:
+        """Give up the biases, which were learned from faulty ranges, and start from these."""
+        self.state.biases[:] = 0.0
+        self.state.vector[[OFFSET, STRETCH]] = offset, stretch
+        self.covariance.forget_biases(np.arange(self.state.bias_size))
+        self.priors.reopen()
+        self.errors.common = 0.0
+        self._apply_pins()
 
     def network(self, rows: Indices) -> Network:
         """These rows' newest ranges, less the biases learned so far, and less sure the older they are."""
         state, roster = self.state, self._roster
         pairs = roster.pairs.take(rows, axis=1)
         ranges = self.errors.newest(roster, rows) - state.vector[OFFSET] - state.delays.take(pairs).sum(axis=0)
+        if self.measurement.lift:
+            ranges = np.sqrt(np.maximum(ranges * ranges - self.measurement.lifts(rows), 0.0))
         speeds = np.concatenate((np.zeros(state.beacon_count), self.motion.speeds[0]))
         moved = speeds.take(pairs).sum(axis=0) * (self.time - roster.pair_time.take(rows))
         return Network(state.points(), pairs, ranges, np.hypot(self.errors.deviations(np.maximum(ranges, 0.0)), moved))
 
     def reconfigure(self, config: TrackerConfig) -> None:
-        self._config = config
+        self.config = config
         self.noise.reconfigure(config)
         self.errors.refresh()
         self._apply_pins()
@@ -116,6 +144,24 @@ class Filter:
         (self.measurement.extend if kept is ALL else self.measurement.index)(self._roster.pairs)
         self.errors.resize(kept, self._roster.pair_range)
 
+    def _first_variances(self, nodes: Indices) -> Floats:
+        variances = np.zeros((2, self.state.dimensions, len(nodes)))
+        variances[0] = max(FIRST_DEVIATION, 3 * self.noise.deviations(self.noise.mean_distance)) ** 2
+        variances[0, -1, self.knowledge.fixed_height[nodes + self.state.beacon_count]] = 1e-8
+        return variances
+
+    def _follow_jolts(self) -> None:
+        state, roster, errors = self.state, self._roster, self.errors
+        errors.startled, self._next_jolt = False, self.time + JOLT_EVERY
+        rows = np.flatnonzero(roster.pair_time > self.time - JOLT_TIME)
+        news = Network(state.points(), roster.pairs.take(rows, axis=1), *errors.news(rows))
+        slots, moves = jolts(news, state.beacon_count)
+        self.shaken = is_any_torn_away(news, state.beacon_count)
+        if len(slots):
+            nodes = slots - state.beacon_count
+            variances = self.motion.hurry(nodes, moves / JOLT_TIME)
+            self.covariance.loosen(nodes, np.array([variances * JOLT_TIME**2, variances]))
+
     def _switch(self, kind: type[JointCovariance | BlockCovariance]) -> None:
         old = self.covariance
         if isinstance(old, BlockCovariance):
@@ -124,5 +170,5 @@ class Filter:
 
     def _apply_pins(self) -> None:
         knowledge, nodes = self.knowledge, slice(self.state.beacon_count, None)
-        self.motion.constrain(knowledge.agility(self._config)[nodes], knowledge.fixed_height[nodes])
-        self.covariance.forget_biases(self.priors.pin(self._config, knowledge.delays(self._config)))
+        self.motion.constrain(knowledge.agility(self.config)[nodes], knowledge.fixed_height[nodes])
+        self.covariance.forget_biases(self.priors.pin(self.config, knowledge.delays(self.config)))

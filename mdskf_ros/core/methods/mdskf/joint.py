@@ -89,6 +89,10 @@ class JointCovariance(Covariance):
         self.matrix[columns] = self.matrix[:, columns] = 0.0
         self.matrix[columns, columns] = variances.ravel()
 
+    def loosen(self, nodes: Indices, variances: Floats) -> None:
+        columns = self._columns[:, :, nodes]
+        self.matrix[columns, columns] += variances
+
     def flip(self, nodes: Indices) -> None:
         columns = self._columns[:, -1, nodes].ravel()
         self.matrix[columns] *= -1

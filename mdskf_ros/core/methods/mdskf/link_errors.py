@@ -17,9 +17,12 @@ SHORT_SHARE = 0.036  # A link that stays too short is rarely at fault: walls onl
 COMMON_SHARE, COMMON_TIME = 0.117, 3.0
 LEAST_LASTING = 0.03  # m. No radio is better than this, however smooth its output.
 CORRELATION_TIME = 0.2
+CORRELATION_LENGTH, LEAST_SPEED = 0.03, 0.1  # An error lasts longer still between ends that barely move.
+RETURN_AFTER, RETURN_MEMORY, RETURN_SHARE = 5.0, 30.0, 3.0
+WHITE_SHARE = 1.0
 QUALITY_RATE, QUALITY_SHARE = 0.22, 0.17
 LONG_FREEDOM, SHORT_FREEDOM = 1.5, 20.0  # Of the Student t that weighs ranges which are too long or too short.
-WILD = 115.0  # Squared deviations.
+STARTLING, WILD = 6.0, 115.0  # Squared deviations.
 FLOOR_OWN, FLOOR_COMMON, FLOOR_WHITE, FLOOR_LEAST = 0.28, 1.68, 0.095, 0.027
 
 _FIRST = np.array([[np.nan], [0.0], [0.0], [1.0], [-np.inf], [1.0], [np.nan]])
@@ -29,16 +32,16 @@ class LinkErrors:
     """One entry for each row of the roster.
 
     `residuals` is each link's newest, after the update; `lasting` is its smoothed residual, and `common` the usual
-    size of that over all links. `distrust` is a variance added for a known fault.
+    size of that over all links. `distrust` is a variance added for a known fault, and `muted` links are of no use.
     """
 
-    bias_share = 1.0  # Of the usual prior variance of the biases.
-
     def __init__(self, noise: WhiteNoise) -> None:
-        self.noise, self.common = noise, 0.0
+        self.noise, self.common, self._on_return = noise, 0.0, 0.0
+        self.speed, self.startled = 1.0, False
         self._log: list[tuple[Indices, Floats, Floats, Floats]] = []
         self._leverage, self._time = 0.0, -math.inf
         self._table, self.distrust = np.empty((len(_FIRST), 0)), np.empty(0)
+        self.muted = np.empty(0, bool)
         self.resize(ALL, np.empty(0))
 
     def resize(self, kept: Selection, ranges: Floats) -> None:
@@ -47,6 +50,7 @@ class LinkErrors:
             self._log.clear()
         self._table = resized(self._table, kept, len(ranges), _FIRST)
         self.distrust = resized(self.distrust, kept, len(ranges), 0.0)
+        self.muted = resized(self.muted, kept, len(ranges), False)
         self.residuals, self.lasting, self._count, self._quality, self._heard, self.gaps, self.distances = self._table
         np.copyto(self.distances, ranges, where=np.isnan(self.distances))
         self.refresh()
@@ -56,6 +60,10 @@ class LinkErrors:
         self._log.clear()
         self._table[:3, rows] = _FIRST[:3]
         self.refresh()
+
+    def bias_shares(self) -> tuple[float, float]:
+        """How much of the usual prior variance is left for the site's biases, and for the nodes' own delays."""
+        return 1.0, 1.0
 
     def corrected(self, links: Links) -> Floats:
         """The ranges for the filter to fit."""
@@ -76,9 +84,12 @@ class LinkErrors:
             expected, variances = np.fmax(expected, links.variances), np.fmax(variances, links.variances)
         squares = fit.residuals * fit.residuals
         surprise = squares / (expected + predicted)
+        worst = surprise.item(surprise.argmax())
+        self.startled |= worst > STARTLING
         slopes = np.where(fit.residuals > 0, 1 / (LONG_FREEDOM + 1), 1 / (SHORT_FREEDOM + 1))
         variances *= 1 + slopes * np.maximum(surprise - 1, 0.0)
-        variances += squares * (surprise > WILD)
+        if worst > WILD:
+            variances += squares * (surprise > WILD)
         return variances
 
     def note(self, fit: Fit, residuals: Floats, leverage: float) -> None:
@@ -106,6 +117,10 @@ class LinkErrors:
             quality = self._quality.take(rows)
             self._quality[rows] = np.where(stepped, quality + QUALITY_RATE * (sizes / deviations - quality), quality)
 
+        returned = (self._heard.take(rows) < time - RETURN_AFTER) & stepped
+        if count := np.count_nonzero(returned):
+            self._learn_on_return(residuals[returned], deviations[returned], count)
+
         lasting = self.lasting.take(rows)
         limit = 9 * (deviations + np.abs(lasting))
         steps = np.minimum(np.maximum(residuals - lasting, -limit), limit)
@@ -117,10 +132,14 @@ class LinkErrors:
         self._time = time
         self.refresh()
 
+    def news(self, rows: Indices) -> tuple[Floats, Floats]:
+        """How far these links' newest residuals are from their lasting ones, and how far is usual."""
+        return np.nan_to_num((self.residuals - self.lasting).take(rows)), np.sqrt(self._variances[0].take(rows))
+
     def floor(self) -> Floats:
         """The variance of each link's error that no amount of averaging removes."""
         white = self.noise.deviations(self.distances) ** 2
-        shared = FLOOR_COMMON * self.common**2 + FLOOR_LEAST**2
+        shared = FLOOR_COMMON * max(self.common, self._on_return) ** 2 + FLOOR_LEAST**2
         return FLOOR_OWN * self.lasting**2 + FLOOR_WHITE * white + shared + self.distrust
 
     def nlos_probability(self) -> Floats:
@@ -136,11 +155,23 @@ class LinkErrors:
             white *= white
         else:
             white *= white * (1 - QUALITY_SHARE + QUALITY_SHARE * self._quality * self._quality)
-            lasting += white + (COMMON_SHARE * self.common**2 + LEAST_LASTING**2)
+            lasting += WHITE_SHARE * white + (
+                COMMON_SHARE * self.common**2 + RETURN_SHARE * self._on_return**2 + LEAST_LASTING**2
+            )
         self._variances = np.empty((2, len(white)))
         expected = np.add(white + self.distrust, lasting, out=self._variances[0])
         # Ranges that come faster than an error changes repeat it, and are worth less each.
-        np.add(expected, (lasting + self.distrust) * CORRELATION_TIME / self.gaps, out=self._variances[1])
+        lasts = CORRELATION_TIME + CORRELATION_LENGTH / (self.speed + LEAST_SPEED)
+        np.add(expected, (lasting + self.distrust) * lasts / self.gaps, out=self._variances[1])
+
+    def _learn_on_return(self, residuals: Floats, deviations: Floats, count: int) -> None:
+        """With few links a fit hides their lasting errors. A link that is back from a pause shows its own.
+
+        Only the short side is measured, which blocked links leave alone.
+        """
+        sizes = 2.5 * np.clip(-residuals, 0.0, 3 * (self._on_return + deviations + LEAST_LASTING)) - deviations
+        self._on_return -= (sizes.sum() / count - self._on_return) * math.expm1(-count / RETURN_MEMORY)
+        self._on_return = max(self._on_return, 0.0)
 
     def _learn_lasting(self, time: float, counts: Indices, steps: Floats) -> None:
         heard = counts > 0

@@ -18,13 +18,14 @@ class Layout:
 
     `columns` (2d + 4, k) are the states that each range depends on: the two ends' positions, their delays, the offset
     and the stretch. `slopes` holds the derivatives by them. `baselines` (d, k) is the first end minus the second,
-    counting beacons only. `memo` is for the covariance to use.
+    counting beacons only, and `lifts` is added to its square. `memo` is for the covariance to use.
     """
 
     rows: Indices
     columns: Indices
     baselines: Floats
     slopes: Floats
+    lifts: Floats | float
     memo: Any = None
 
 
@@ -41,6 +42,7 @@ class Fit:
 class Measurement:
     def __init__(self, state: State) -> None:
         self._state = state
+        self.lift = 0.0  # The square of the beacons' height above the nodes, if a 2D site leaves that out.
         self.index(np.empty((2, 0), np.intp))
 
     def index(self, pairs: Indices) -> None:
@@ -63,9 +65,15 @@ class Measurement:
             if self._room < 0:
                 self._layouts, self._room = {}, 2 * self._columns.shape[1] - len(rows)
             columns = self._columns.take(rows, axis=1)
-            layout = Layout(rows, columns, self._baselines.take(rows, axis=1), np.ones(columns.shape))
+            layout = Layout(rows, columns, self._baselines.take(rows, axis=1), np.ones(columns.shape), self.lifts(rows))
             self._layouts[id(rows)] = layout
         return layout
+
+    def lifts(self, rows: Indices) -> Floats | float:
+        if not self.lift:
+            return _APART
+        is_beacon = self._columns[[[0], [self._state.dimensions]], rows] == NOTHING
+        return (is_beacon[0] != is_beacon[1]) * self.lift + _APART
 
     def fit(self, layout: Layout, ranges: Floats, ages: Floats | None) -> Fit:
         """The residuals of ranges measured `ages` seconds ago. Fills in the layout's slopes."""
@@ -77,7 +85,7 @@ class Measurement:
         between = layout.baselines * state.scale
         between += values[:d]
         between -= values[d:-2]
-        distances = np.sqrt(dot(between, between) + _APART)
+        distances = np.sqrt(dot(between, between) + layout.lifts)
         directions = np.divide(between, distances, out=slopes[:d])
         np.negative(directions, out=slopes[d:-4])
         slopes[-1] = dot(directions, layout.baselines)

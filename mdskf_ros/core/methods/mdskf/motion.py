@@ -89,6 +89,17 @@ class Motion:
         self._set_dynamics()
         return variances
 
+    def hurry(self, nodes: Indices, velocities: Floats) -> Floats:
+        """These nodes have changed velocity by about this much (d, n). Returns the variances to add for it."""
+        variances = self._pool.dot(velocities * velocities) * self._free[:, nodes] * np.isnan(self._pinned[nodes])
+        variances[2:] = np.minimum(variances[2:], FIRST_SPEED**2)  # Heights are seldom measured well enough to tell.
+        self._learned[_SPEED][:, nodes] = np.maximum(
+            self.speeds[:, nodes], np.sqrt(np.minimum(variances, FIRST_SPEED**2))
+        )
+        self._learned[_VARIANCE][:, nodes] += variances
+        self._set_dynamics()
+        return variances
+
     def transition(
         self, since: Floats | float, time: float, nodes: Selection = ALL
     ) -> tuple[Floats, Floats | None, Floats]:

@@ -98,6 +98,10 @@ class Snapshot:
             travel, decay = self._dynamics.travel(self._since, self._time)
             matrices += travel * (blocks[0, 1] + blocks[1, 0] + travel * blocks[1, 1])
             diagonal(matrices)[:] += self._dynamics.added_noise(self._time - self._since, travel, decay)[0, 0]
+        if self._limits is not None:
+            free = self._limits[0] < self._limits[1]
+            matrices[-1] *= free
+            matrices[:, -1] *= free
         return self._finished(matrices)
 
     @property

@@ -22,6 +22,12 @@ def loss(errors: Floats) -> Floats:
     return 0.5 * (freedom + 1) * np.log1p(errors * errors / freedom)
 
 
+def loss_weights(errors: Floats) -> Floats:
+    """The weights at which least squares has the slope of `loss`."""
+    freedom = np.where(errors > 0, LONG_FREEDOM, SHORT_FREEDOM)
+    return (freedom + 1) / (freedom + errors * errors)
+
+
 @dataclass(frozen=True)
 class Stress:
     """Only `free` points move, and links between them stay within one of the `groups` (a label for each point).
@@ -77,8 +83,7 @@ class Stress:
             residuals = network.ranges - lengths
             deviations = network.deviations * self.scales(residuals / network.deviations)[link_groups]
             errors = residuals / deviations
-            freedom = np.where(errors > 0, LONG_FREEDOM, SHORT_FREEDOM)
-            weights = (freedom + 1) / (freedom + errors * errors) / deviations**2
+            weights = loss_weights(errors) / deviations**2
             total = network.at_ends(weights) + 1e-30
             stiffness, pull = np.where(movable, total * damping[groups], total * 1e9), np.zeros((d, size))
             if squeeze is not None:
