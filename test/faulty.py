@@ -1,11 +1,35 @@
 """Faults to put into a `Hall`, and what a tracker makes of them."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
-from hall import one_by_one, ticks
+from hall import CORNERS, Hall, one_by_one, ticks
 
 from mdskf_ros.core import Ranges
+
+
+def raised(beacons):
+    return {name: (*point, 3.0) for name, point in beacons.items()}
+
+
+SIX = {**CORNERS, "E": (10.0, -2.0), "F": (9.0, 17.0)}
+SITES = {
+    "mesh": {"nodes": 4},
+    "tags": {"beacons": SIX, "links": "beacons"},
+    "ceiling": {"beacons": raised(SIX), "links": "beacons"},
+    "one tag": {"nodes": 1, "links": "beacons"},
+    "standing": {"nodes": 4, "speed": 0},
+}
+
+
+def site(name):
+    return Hall(**SITES[name], offset=0.15)
+
+
+@cache
+def healthy_error(name):
+    return track(site(name)).error
 
 
 @dataclass
@@ -32,7 +56,7 @@ class Outcome:
         return np.mean(np.array(self.distances) < 5.99)
 
 
-def track(hall, fault=None, typed=None, duration=30, singly=False, start=0):
+def track(hall, fault=None, typed=None, duration=16, singly=False, start=0):
     """`fault(hall, ranges)` changes or replaces each message from `start` on. `typed` is the tracker's beacons."""
     tracker, outcome = hall.tracker(beacons=typed), Outcome()
     for step, time in enumerate(ticks(0, duration)):
@@ -42,9 +66,10 @@ def track(hall, fault=None, typed=None, duration=30, singly=False, start=0):
         for message in one_by_one(ranges) if singly else [ranges]:
             estimate = tracker.update(message)
         if time >= 3:
-            misses = estimate.positions[:, :2] - hall.truth(time)[:, :2]
+            rows = [estimate.ids.index(name) for name in hall.nodes]
+            misses = estimate.positions[rows, :2] - hall.truth(time)[:, :2]
             outcome.errors += np.linalg.norm(misses, axis=1).tolist()
-            scaled = np.linalg.solve(estimate.covariances[:, :2, :2], misses[:, :, None])[:, :, 0]
+            scaled = np.linalg.solve(estimate.covariances[rows, :2, :2], misses[:, :, None])[:, :, 0]
             outcome.distances += (misses * scaled).sum(axis=1).tolist()
             outcome.status += estimate.status.tolist()
         if not step % 10:

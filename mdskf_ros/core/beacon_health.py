@@ -78,7 +78,8 @@ def _missed(roster: Roster, points: Floats, silent: Mask, now: float) -> list[in
     witnesses = heard[sample] >= _HEARD_SHARE * near.sum(axis=1)
     missed = silent & near[witnesses & (heard[sample] > 1)].any(axis=0)
     # Radios that hear only now and then, such as cameras, miss most of the beacons near them.
-    return np.flatnonzero(missed)[:_MOST_NAMED].tolist() if witnesses.sum() >= _HEARD_SHARE * len(witnesses) else []
+    steady = witnesses.mean() >= _HEARD_SHARE and silent.sum() <= count / 2 and np.median(heard) > _FEW
+    return np.flatnonzero(missed)[:_MOST_NAMED].tolist() if steady else []
 
 
 def _aliases(roster: Roster, points: Floats, never: Mask, by_place: bool) -> dict[int, str]:

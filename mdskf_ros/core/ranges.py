@@ -130,13 +130,13 @@ class Ranges:
             arrays = ((getattr(part, name), len(part)) for part in parts)
             return np.concatenate([np.full(size, missing) if array is None else array for array, size in arrays])
 
-        extras = [
+        distances, variances, rss, first_path = (
             joined(name, np.nan) if any(getattr(part, name) is not None for part in parts) else None
             for name in ("distances", "variances", "rss", "first_path")
-        ]
+        )
         stamps = np.repeat([part.time - time for part in parts], [len(part) for part in parts])
-        offsets = joined("time_offsets", 0.0) + stamps
-        return cls(time, list(index), np.concatenate(sources), np.concatenate(targets), *extras, time_offsets=offsets)
+        offsets, ends = joined("time_offsets", 0.0) + stamps, (np.concatenate(sources), np.concatenate(targets))
+        return cls(time, list(index), *ends, distances, variances, rss, first_path, offsets)
 
     def select(self, links: Mask) -> Ranges:
         """Only these links."""

@@ -49,6 +49,11 @@ class Roster:
     entry 2 · row from the lower slot, and the next from the higher.
     """
 
+    sorted_ids: tuple[str, ...]
+    sorted_order: Indices
+    _keys: Indices
+    _key_rows: Indices
+
     def __init__(self, beacon_ids: Sequence[str], max_nodes: int = MAX_NODES, limited_by: str = "the tracker") -> None:
         self._max_nodes, self._limited_by = max_nodes, limited_by
         self.numbering = object()
@@ -154,11 +159,11 @@ class Roster:
     def _index_pairs(self) -> None:
         # The last key is above every real one, so a search never runs off the end.
         keys = np.append(self.pairs[0] * MAX_NODES + self.pairs[1], MAX_NODES**2)
-        self._key_rows: Indices = keys.argsort()
-        self._keys: Indices = keys[self._key_rows]
+        self._key_rows = keys.argsort()
+        self._keys = keys[self._key_rows]
 
     def _sort_nodes(self) -> None:
         nodes = self.ids[self.beacon_count :]
         order = sorted(range(len(nodes)), key=nodes.__getitem__)
-        self.sorted_ids: tuple[str, ...] = tuple(nodes[place] for place in order)
-        self.sorted_order: Indices = np.array(order, np.intp)
+        self.sorted_ids = tuple(nodes[place] for place in order)
+        self.sorted_order = np.array(order, np.intp)

@@ -20,14 +20,15 @@ CEILING = {name: (*point, 3.0) for name, point in CORNERS.items()}
 
 
 def random_site(random, method):
-    """The radios' true places, often in line, level or on one spot, and a tracker for them."""
+    """The radios' true places, often in line, level or on one spot, and a tracker with some mistyped."""
     dimensions = int(random.integers(2, 4))
     points = (
         random.integers(0, 3, (10, dimensions)) * 5.0
         if random.random() < 0.5
         else random.uniform(0, 12, (10, dimensions))
     )
-    beacons = dict(zip(IDS[: random.integers(0, 7)], points + random.choice([0, 5e6]), strict=False))
+    typed = points + random.choice([0, 5e6]) + random.choice([0, 0, 0, 0, 4], (10, 1))
+    beacons = dict(zip(IDS[: random.integers(0, 7)], typed, strict=False))
     settings = {"forget_after": random.choice([5, 120]), "dimensions": dimensions}
     for name, values in {
         "range_noise": [1e-6, 10],

@@ -15,6 +15,7 @@ MOST_BEACONS, MOST_NODES, MOST_STOPS = 8, 7, 14
 APART = 0.3  # m. Ranges from one place repeat one error, and count once.
 OLDEST = 1.0  # s
 LEAST_ERROR = 0.04  # m
+FIXED, HELD, FREE = 0.02, 0.25, 100.0  # m of leeway: in a given height, with too few beacons, and with enough.
 SPEED_ERROR = 0.3  # The share of a node's velocity that may be wrong.
 
 
@@ -67,13 +68,14 @@ class Scope:
 class Evidence:
     """k ranges, with their `deviations`, among the `beacons` (slots) and some stops: a node at one moment.
 
-    `ends` (2, k) number the beacons and then the stops. `places` (stops, d) is where the filter had each stop, and
-    `nodes` is its slot.
+    `ends` (2, k) number the beacons and then the stops. `places` (stops, d) is where the filter had each stop,
+    `leeway` (stops, d) is how far from there it may be, and `nodes` is its slot.
     """
 
     beacons: Indices
     nodes: Indices
     places: Floats
+    leeway: Floats
     ends: Indices
     ranges: Floats
     deviations: Floats
@@ -110,8 +112,11 @@ class Evidence:
         ranges += (between * travel).sum(axis=1) / np.sqrt((between**2).sum(axis=1) + 1e-12)
         variances = filter.noise.deviations(np.abs(ranges)) ** 2 + SPEED_ERROR**2 * (travel**2).sum(axis=1)
         where = motion[0, stops[0], count + stops[1]]
-        deviations = np.sqrt(variances + LEAST_ERROR**2)
-        return cls(scope.beacons, scope.nodes[stops[1]], where, numbers[frame, ends], ranges, deviations)
+        ends, slots = numbers[frame, ends], scope.nodes[stops[1]]
+        heard = np.bincount(ends[1], ends[0] < count, count + len(slots))[count:, None]
+        leeway = np.where(heard > 2, FREE, HELD).repeat(where.shape[1], axis=1)
+        leeway[filter.knowledge.fixed_height[slots], -1] = FIXED
+        return cls(scope.beacons, slots, where, leeway, ends, ranges, np.sqrt(variances + LEAST_ERROR**2))
 
 
 def _best(worth: Floats, most: int) -> Indices:
@@ -121,7 +126,8 @@ def _best(worth: Floats, most: int) -> Indices:
 
 def _spread_stops(places: Floats, heard: Floats) -> Indices:
     """Frames and nodes (2, stops) of `places` (frames, nodes, d): each node now, then where it was furthest off."""
-    gaps, chosen = np.where(heard, np.inf, 0.0), []
+    gaps = np.where(heard, np.inf, 0.0)
+    chosen: list[tuple[int, int]] = []
     while len(chosen) < MOST_STOPS and gaps.size and gaps.max() > APART**2:
         frame = int(np.minimum(gaps, 1e6).sum(axis=1).argmax())
         nodes = np.flatnonzero(gaps[frame] > APART**2)

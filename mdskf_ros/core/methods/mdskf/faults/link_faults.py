@@ -19,7 +19,7 @@ LEAST_SKEW, SKEWED_LOOKS, BOTH_WAYS_WITHIN = 0.5, 5, 0.5  # m, looks, s
 DEVIATIONS = 6.0
 MOST_NAMED = 20
 
-_SOUND, _REPEATING, _FROZEN, _SKEWED, _BLOCKED = range(5)
+_SOUND, _REPEATING, _FROZEN, _BLOCKED, _SKEWED, _SKEWED_BUT_NEEDED = range(6)
 
 
 class LinkFaults:
@@ -40,14 +40,15 @@ class LinkFaults:
 
     @property
     def muted(self) -> Mask:
-        return self._faults != _SOUND
+        return (self._faults != _SOUND) & (self._faults != _SKEWED_BUT_NEEDED)
 
     def look(self, frame: Frame, last: Frame, largest_error: float) -> bool:
         """Whether `muted` has changed. `largest_error` is the most that lasts on any link."""
         count = len(last.times)
         fresh = frame.times[:count] != last.times
         repeated = fresh & (frame.ranges[:count] == last.ranges)
-        heard, repeats = np.count_nonzero(fresh), np.count_nonzero(repeated & (self._faults[:count] == _SOUND))
+        heard = int(np.count_nonzero(fresh))
+        repeats = int(np.count_nonzero(self._faults[:count][repeated] == _SOUND))
         self._repeat_share += 0.2 * (max(repeats - 1, 0) / max(heard - 1, 1) - self._repeat_share) * (heard > 0)
         repeating, suspecting = self._repeating or repeated.any(), self._suspecting or largest_error > LEAST_SKEW / 4
         if not repeating and not suspecting:
@@ -72,8 +73,15 @@ class LinkFaults:
         )
         long &= np.count_nonzero(recent & (self._long_since < math.inf)) <= max(RARE_SHARE * recent.sum(), 2)
         findings = []
-        for row in np.flatnonzero(long | (recent & np.isin(self._faults, (_FROZEN, _SKEWED))))[:MOST_NAMED].tolist():
+        for row in np.flatnonzero(long | (recent & np.isin(self._faults, (_FROZEN, _SKEWED, _SKEWED_BUT_NEEDED))))[
+            :MOST_NAMED
+        ].tolist():
             ends = tuple(sorted(roster.ids[slot] for slot in roster.pairs[:, row]))
+            if long[row] and self._fewest_links(np.array([row]), time) < self._filter.state.dimensions + 2:
+                node = roster.ids[roster.pairs[1, row]]
+                message = f"the ranges of '{node}' disagree by metres, and are too few to tell which is wrong"
+                findings.append(Finding("suspect_links", (node,), message))
+                continue
             if long[row]:
                 kind, fault = "long_link", f"reads {errors.lasting[row]:.1f} m long: check its line of sight"
             elif self._faults[row] == _FROZEN:
@@ -83,7 +91,7 @@ class LinkFaults:
                 )
             else:
                 skew = np.ptp(roster.way_range[2 * row : 2 * row + 2])
-                kind, fault = "one_way_link", f"differs by {skew:.1f} m by direction and is ignored: check both radios"
+                kind, fault = "one_way_link", f"differs by {skew:.1f} m by direction: check both radios"
             findings.append(Finding(kind, ends, f"the link between '{ends[0]}' and '{ends[1]}' {fault}"))
         return findings
 
@@ -114,12 +122,22 @@ class LinkFaults:
 
         apart = np.abs(roster.way_time[::2] - roster.way_time[1::2])
         skews = roster.way_range[::2] - roster.way_range[1::2]
-        margins = self._margins(slice(None), LEAST_SKEW, DEVIATIONS) * np.where(faults == _SKEWED, 0.5, 1.0)
+        margins = self._margins(slice(None), LEAST_SKEW, DEVIATIONS) * np.where(faults >= _SKEWED, 0.5, 1.0)
         signs = np.where((apart < BOTH_WAYS_WITHIN) & (np.abs(skews) > margins * (1 + 2 * apart)), np.sign(skews), 0)
         self._skews[:] = signs + self._skews * (signs * self._skews > 0)
-        faults[(faults == _SKEWED) & (signs == 0)] = _SOUND
-        faults[np.abs(self._skews) >= SKEWED_LOOKS] = _SKEWED
+        faults[(faults >= _SKEWED) & (signs == 0)] = _SOUND
+        if len(rows := np.flatnonzero(np.abs(self._skews) >= SKEWED_LOOKS)):
+            # One way round is likely sound, and better than no link to a node that has none to spare.
+            faults[rows] = np.where(self._fewest_links(rows, time) > 3, _SKEWED, _SKEWED_BUT_NEEDED)
         self._suspecting = bool(signs.any() or (self._long_since < math.inf).any() or (faults == _BLOCKED).any())
+
+    def _fewest_links(self, rows: Indices, time: float) -> Floats:
+        """For each row, the number of links in use at whichever of its nodes has fewer."""
+        roster = self._roster
+        recent = roster.pairs[:, roster.pair_time >= time - self._filter.config.lost_after]
+        links = np.bincount(recent.ravel(), minlength=len(roster.ids)).astype(float)
+        links[: roster.beacon_count] = np.inf
+        return links[roster.pairs[:, rows]].min(axis=0)
 
     def _margins(self, rows: Selection, least: float, deviations: float) -> Floats:
         filter = self._filter

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices
-from mdskf_ros.core.methods.mdskf.faults.inquiry import Verdict
 from mdskf_ros.core.methods.mdskf.faults.link_faults import LinkFaults
 from mdskf_ros.core.methods.mdskf.faults.repairs import Repairs, describe
 from mdskf_ros.core.methods.mdskf.faults.stories import Belief, Kind, Telling
+from mdskf_ros.core.methods.mdskf.faults.verdict import Verdict
 from mdskf_ros.core.methods.mdskf.filter import Filter
 from mdskf_ros.core.methods.mdskf.stacks import Selection, resized
 from mdskf_ros.core.methods.mdskf.state import OFFSET, STRETCH
@@ -28,15 +27,9 @@ MISLED, ELSEWHERE = (
 )  # In range errors: how far a filter's node is from a story's, and one story's from another's.
 ENOUGH_WITNESSES = 3  # Fewer radios than this could all be behind one passing obstacle.
 PASSING = 6.0  # s. For so long, an obstacle is a likelier cause than a beacon that fits as well.
+HUNCH = 0.1  # m². The most that a fault which is not proven adds to a variance; more would make nodes ambiguous.
+MOST_OPTIONS = 4
 MOST_RESTARTED = 300  # Nodes. A larger network is held in place by its other beacons.
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """Stories that fit alike, and the mean squared distance on each axis from the filter's nodes to theirs."""
-
-    finding: Finding
-    variance: float
 
 
 class Remedy:
@@ -45,15 +38,18 @@ class Remedy:
     def __init__(self, site: Site, filter: Filter, roster: Roster, links: LinkFaults, start_afresh: Callable[[], None]):
         self._filter, self._roster, self._links, self._start_afresh = filter, roster, links, start_afresh
         self.repairs = Repairs(site)
-        self.doubt: Doubt | None = None
+        self.doubt: Finding | None = None
         self.doubted: Floats = np.zeros(0)
-        self.unconfirmed = False
         self._since = math.inf
         self._suspects: set[tuple[Kind, tuple[str, ...]]] = set()
 
     @property
     def at_fault(self) -> bool:
         return bool(self.doubt or self.repairs.moved or self.repairs.lift)
+
+    @property
+    def suspicious(self) -> bool:
+        return bool(self._suspects)
 
     def resize(self, slots: Selection) -> None:
         roster = self._roster
@@ -63,7 +59,7 @@ class Remedy:
             self.distrust()
 
     def findings(self) -> list[Finding]:
-        return self.repairs.findings() + ([self.doubt.finding] if self.doubt else [])
+        return self.repairs.findings() + ([self.doubt] if self.doubt else [])
 
     def belief(self, beacons: Indices) -> Belief:
         config, repairs = self._filter.config, self.repairs
@@ -74,30 +70,33 @@ class Remedy:
 
     def act(self, verdict: Verdict) -> bool:
         """Whether there is news, so that the next inquiry should come soon."""
-        culprits, earlier = verdict.culprits, self._suspects
-        self._suspects = {(each.story.kind, self._names(each, verdict)) for each in culprits}
-        self.unconfirmed = False
-        time = self._filter.time
-        self._since = min(self._since, time) if culprits else math.inf
-        if not culprits:
-            self._own_up(None, verdict)
+        suspects, time = verdict.suspects, self._filter.time
+        stories = {(each.story.kind, self._names(each, verdict)) for each in suspects}
+        again, self._suspects = bool(stories & self._suspects), stories
+        self._since = self._since if again else time
+        if not verdict.convincing:
+            if not (again and self.doubt):
+                self._own_up(verdict, min(_variance(verdict), HUNCH) if again else 0.0, named=False)
             if self.repairs.refine(verdict):
                 self._apply()
             return False
-        blocked = [each for each in culprits if each.story.kind is Kind.LONG]
-        best = (blocked or culprits)[0]
-        rivals = [each for each in culprits if _distance(each.places, best.places) > ELSEWHERE * verdict.error]
+        blocked = [each for each in suspects if each.story.kind is Kind.LONG]
+        best = (blocked or suspects)[0]
+        rivals = [each for each in suspects if _distance(each.places, best.places) > ELSEWHERE * verdict.error]
+        open_question = bool(rivals) or not verdict.checked
         misled = _distance(best.places, verdict.evidence.places) > MISLED * verdict.error
-        if blocked and (time < self._since + PASSING if rivals else not misled):
-            self._own_up(None, verdict)
+        if blocked and (time < self._since + PASSING if open_question else not misled):
+            self._own_up(verdict, min(_variance(verdict), HUNCH) * open_question, named=False)
             return False
-        if not earlier & self._suspects and (blocked or self._witnesses(best, verdict) < ENOUGH_WITNESSES):
-            self.unconfirmed = not earlier
-            return self.unconfirmed
-        if rivals or (not blocked and len({each.story.beacons for each in culprits}) > 1):
-            self._own_up(self._doubt(verdict), verdict)
+        if time < self._since + verdict.patience and not self.doubt:
+            self._own_up(verdict, min(_variance(verdict), HUNCH), named=False)
             return False
-        self._own_up(None, verdict)
+        if not again and (blocked or self._witnesses(best, verdict) < ENOUGH_WITNESSES):
+            return True
+        if open_question or (not blocked and len({each.story.beacons for each in suspects}) > 1):
+            self._own_up(verdict, _variance(verdict), named=True)
+            return False
+        self._own_up(verdict, 0.0, named=False)
         self._repair(best, verdict, misled)
         return True
 
@@ -115,9 +114,9 @@ class Remedy:
         if telling.story.kind is Kind.LONG:
             self._links.block(np.flatnonzero((pairs[0] == slots[0]) & np.isin(pairs[1], evidence.nodes)))
         self.repairs.adopt(telling, evidence.beacons)
-        self._suspects, self._since = set(), math.inf
+        self._suspects = set()
         self._apply()
-        filter.errors.forget(np.isin(pairs, slots).any(axis=0))
+        filter.errors.forget(np.flatnonzero(np.isin(pairs, slots).any(axis=0)))
         vector = filter.state.vector
         bias = vector[OFFSET] - telling.biases[0] + (vector[STRETCH] - telling.biases[1]) * np.median(evidence.ranges)
         if (misled or abs(bias) > verdict.error) and filter.state.node_count <= MOST_RESTARTED:
@@ -128,22 +127,24 @@ class Remedy:
         self._filter.move_beacons(self.repairs.placed, self.repairs.lift)
         self.distrust()
 
-    def _own_up(self, doubt: Doubt | None, verdict: Verdict) -> None:
-        """The doubt is for every node that a chain of links joins to the evidence's, short of a sound beacon."""
-        self.doubt, self.doubted[:] = doubt, 0.0
-        if doubt:
-            roster, beacons = self._roster, verdict.evidence.beacons
+    def _own_up(self, verdict: Verdict, variance: float, named: bool) -> None:
+        """In a large network, only the nodes that hear the evidence's beacons are in doubt."""
+        roster, beacons = self._roster, verdict.evidence.beacons
+        self.doubt, self.doubted[:] = self._finding(verdict) if named else None, 0.0
+        if variance:
             near = np.full(len(roster.ids), len(beacons) == roster.beacon_count or len(roster.ids) <= MOST_RESTARTED)
             near[roster.pairs[1, np.isin(roster.pairs[0], beacons)]] = True
-            self.doubted[near[roster.beacon_count :]] = doubt.variance
+            self.doubted[near[roster.beacon_count :]] = variance
 
-    def _doubt(self, verdict: Verdict) -> Doubt:
-        stories = [(each.story.kind, self._names(each, verdict)) for each in verdict.culprits]
-        suspects = tuple(sorted({name for _, names in stories for name in names}))
-        options = ", or ".join(describe(*story) for story in sorted(stories, key=lambda story: story[1]))
-        message = f"the ranges do not fit the beacons: {options}; check the beacons file"
-        distance = max(_distance(each.places, verdict.evidence.places) for each in verdict.culprits)
-        return Doubt(Finding("suspect_beacons", suspects, message), distance**2 / 2)
+    def _finding(self, verdict: Verdict) -> Finding:
+        stories = [(each.story.kind, self._names(each, verdict)) for each in verdict.suspects]
+        names = {name for _, names in stories for name in names}
+        options = ", or ".join(describe(*story) for story in stories[:MOST_OPTIONS])
+        if not verdict.checked:
+            names = {self._roster.ids[slot] for slot in verdict.evidence.beacons}
+            options = f"one of {', '.join(sorted(names))} is out of place or blocked"
+        message = f"the ranges do not fit the beacons, and cannot tell which is at fault: {options}"
+        return Finding("suspect_beacons", tuple(sorted(names)), message)
 
     def _names(self, telling: Telling, verdict: Verdict) -> tuple[str, ...]:
         return tuple(sorted(self._roster.ids[verdict.evidence.beacons[index]] for index in telling.story.beacons))
@@ -154,6 +155,11 @@ class Remedy:
         explained = (np.abs(verdict.tellings[0].errors) > 2 * np.abs(telling.errors) + 2) & (np.abs(telling.errors) < 3)
         radios = np.concatenate((evidence.beacons, evidence.nodes))[evidence.ends[:, explained]]
         return len(np.unique(radios[1]))
+
+
+def _variance(verdict: Verdict) -> float:
+    """What covers every suspect's places, on each axis."""
+    return max(_distance(each.places, verdict.evidence.places) for each in verdict.suspects) ** 2 / 2
 
 
 def _distance(first: Floats, second: Floats) -> float:

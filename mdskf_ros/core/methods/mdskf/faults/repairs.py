@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices
-from mdskf_ros.core.methods.mdskf.faults.inquiry import LEAST_HEIGHT, LEAST_MOVE, Verdict
 from mdskf_ros.core.methods.mdskf.faults.stories import Kind, Story, Telling
+from mdskf_ros.core.methods.mdskf.faults.verdict import LEAST_HEIGHT, LEAST_MOVE, Verdict
 from mdskf_ros.core.report import Finding
 from mdskf_ros.core.site import Site
 

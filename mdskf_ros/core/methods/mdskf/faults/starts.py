@@ -39,11 +39,14 @@ class Starts:
             layouts[each[moved], suspects[moved]] = found[moved]
         return layouts, stops
 
-    def misfits(self, stories: Sequence[Story]) -> Floats:
-        """A rough measure (h,) of how badly each story's start fits, in the plane."""
+    def likeliest(self, stories: list[Story], most: int) -> list[Story]:
+        """The stories whose starts fit best, by a rough measure."""
+        if len(stories) <= most:
+            return stories
         points, (first, second) = np.concatenate(self.of(stories), axis=1), self._evidence.ends
         lengths = np.linalg.norm(points[:, first] - points[:, second], axis=2)
-        return np.sqrt(np.abs(self._evidence.ranges - lengths)).sum(axis=1)
+        misfits = np.sqrt(np.abs(self._evidence.ranges - lengths)).sum(axis=1)
+        return [stories[index] for index in misfits.argsort()[:most]]
 
 
 def _locate(anchors: Floats, squares: Floats, weights: Floats, guesses: Floats) -> Floats:

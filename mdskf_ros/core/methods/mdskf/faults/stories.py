@@ -12,10 +12,9 @@ from mdskf_ros.core.arrays import Floats
 from mdskf_ros.core.methods.mdskf.faults.evidence import Evidence
 from mdskf_ros.core.methods.mdskf.stress import loss, loss_weights
 
-MOST_ROUNDS, SETTLED = 8, 0.3  # A fit ends once no step is more than SETTLED deviations of a range.
+MOST_ROUNDS, SETTLED = 8, 0.5  # A fit ends once no step should save more cost than SETTLED.
 # Scales of Cauchy priors. A beacon's is for each axis, as a typing error spoils one coordinate and leaves the others.
-MOVE_SCALE, EXCESS_SCALE, LIFT_SCALE = 0.03, 0.3, 1.0
-HELD, FREE = 0.25, 10.0  # m. How far from the filter's place a stop may be, if it hears too few beacons or enough.
+MOVE_SCALE, EXCESS_SCALE, LIFT_SCALE = 0.03, 0.3, 4.0
 
 
 class Kind(Enum):
@@ -50,6 +49,12 @@ class Belief:
             layout[list(story.beacons)] = layout[list(story.beacons[::-1])]
         return layout
 
+    def unlikeness(self, story: Story, others: Sequence[Story]) -> Floats:
+        """How far each other story's layout is from being this one's, turned or mirrored."""
+        layouts = np.array([self.layout(each) for each in (story, *others)])
+        gaps = np.linalg.norm(layouts[:, :, None] - layouts[:, None], axis=3)
+        return np.abs(gaps[1:] - gaps[0]).max(axis=(1, 2))
+
 
 @dataclass(frozen=True)
 class Telling:
@@ -63,8 +68,9 @@ class Telling:
     prior_cost: float
     normal: Floats
 
-    def cost(self, scale: float) -> float:
-        return float(loss(self.errors / scale).sum()) + self.prior_cost
+    @property
+    def cost(self) -> float:
+        return float(loss(self.errors).sum()) + self.prior_cost
 
     @property
     def information(self) -> Floats:
@@ -117,8 +123,7 @@ class Fitting:
         )
         self._unknowns[:, self._size : -d] = self._means[:, self._size : -d] = belief.bias_means
         self._scales[:, :2] = belief.bias_scales
-        heard = np.bincount(evidence.ends[1, self._to_beacon] - first, minlength=stops)
-        self._holds = np.repeat(np.where(heard > 2, FREE, HELD) ** -2.0, d)
+        self._holds = evidence.leeway.ravel() ** -2.0
         self._stop_incidence = self._incidence[:, first:]
         self._touching = np.abs(self._stop_incidence)
 
@@ -151,11 +156,13 @@ class Fitting:
         # The ranges' curvature, without which a stop near the beacons' plane would be flung from side to side.
         bends = weights * np.abs(residuals) / np.maximum(jacobian[:, :, size + 1], 0.1)
         diagonal[:, :size] += (bends @ self._touching).repeat(d, axis=1)
-        step = np.linalg.solve(normal, weighted @ residuals[:, :, None] - (stiffness * away)[:, :, None])
+        pulls = weighted @ residuals[:, :, None] - (stiffness * away)[:, :, None]
+        step = np.linalg.solve(normal, pulls)
         x += step[:, :, 0]
         x[:, -d] = np.where(self._lifts[:, 0], np.maximum(x[:, -d], 0), x[:, -d])
         x[:, size + 1] = np.minimum(np.maximum(x[:, size + 1], -0.5), 1.0)
-        return bool((np.abs((jacobian @ step)[:, :, 0]) < SETTLED * scales * deviations).all())
+        gains = 0.5 * (step * pulls).sum(axis=(1, 2))
+        return bool((gains < SETTLED).all())
 
     def _linearise(self) -> tuple[Floats, Floats]:
         """The errors (h, k) in deviations, and the ranges' derivatives (h, k, unknowns)."""

@@ -10,11 +10,14 @@ import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices
 from mdskf_ros.core.methods.mdskf.faults.evidence import Evidence, Frame, Scope
-from mdskf_ros.core.methods.mdskf.faults.inquiry import Verdict, inquire
+from mdskf_ros.core.methods.mdskf.faults.inquiry import inquire
 from mdskf_ros.core.methods.mdskf.faults.link_faults import LinkFaults
 from mdskf_ros.core.methods.mdskf.faults.remedy import Remedy
+from mdskf_ros.core.methods.mdskf.faults.survey import can_survey, survey
+from mdskf_ros.core.methods.mdskf.faults.verdict import Verdict
 from mdskf_ros.core.methods.mdskf.filter import Filter
 from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection
+from mdskf_ros.core.methods.mdskf.state import OFFSET
 from mdskf_ros.core.report import Finding
 from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
@@ -22,11 +25,14 @@ from mdskf_ros.core.site import Site
 LOOK_EVERY = 0.28  # s
 FRAMES = 5  # Kept at each of three spacings, which reach back about 1, 10 and 60 s.
 SPACINGS = 1, 7, 42
-FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0  # s between inquiries, doubling while all is well.
-WAIT_WHILE_CLOSE, WAIT_WHILE_AT_FAULT = 1.0, 3.0
+FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0  # s between inquiries, growing while all is well.
+WAIT_WHILE_SUSPECT, WAIT_WHILE_AT_FAULT = 1.0, 3.0
+WORTH_A_SURVEY = 0.2  # m of lasting error on a beacon's links.
 ALARM_RISE, ALARM_EVERY, CALM_RATE = 0.1, 4.0, 0.1  # m above twice the usual error; s; share a look.
 LOUDEST_FADE = 0.997
-STEP_EVERY, MOST_STEPS = 0.045, 6  # Updates that are seconds apart take several steps of an inquiry.
+URGENT_FOR = 4.0  # s after the start, an alarm or a new suspicion.
+STEP_EVERY, ROUTINE_STEP_EVERY, MOST_STEPS = 0.03, 0.12, 6  # Updates that are far apart take several steps each.
+CALM_OFFSET = 0.3  # m. A larger offset may be hiding a fault.
 
 
 class FaultWatch:
@@ -41,7 +47,7 @@ class FaultWatch:
         self._frames: list[deque[Frame]] = [deque(maxlen=FRAMES) for _ in SPACINGS]
         self._looks = 0
         self._usual_errors = np.full(roster.beacon_count, np.inf)
-        self._loudest = 0.0
+        self._loudest, self._urgent_until = 0.0, -math.inf
         self._due, self._wait, self._alarmed, self._worked = -math.inf, FIRST_WAIT, -math.inf, -math.inf
 
     def resize(self, slots: Selection, rows: Selection) -> None:
@@ -55,6 +61,8 @@ class FaultWatch:
         if not filter.state.node_count:
             return
         self._keep(Frame.of(filter, self._roster))
+        if self._alarmed == -math.inf:
+            self._alarmed, self._urgent_until = filter.time, filter.time + URGENT_FOR
         if len(frames) < 2:
             return
         errors = np.abs(filter.errors.lasting)
@@ -63,17 +71,21 @@ class FaultWatch:
             self.remedy.distrust()
         if self._roster.beacon_count < 2:
             return
-        if largest > ALARM_RISE:
-            self._listen_for_alarm(errors)
-        else:
+        if largest < ALARM_RISE:
             np.minimum(self._usual_errors, largest / 2, out=self._usual_errors)
+        elif not self.remedy.doubt:
+            self._listen_for_alarm(errors)
         if self.inquiry is None and filter.time >= self._due:
             self.inquiry, self._worked = self._inquire(), filter.time
 
-    def work(self) -> None:
-        steps = min(max(int((self._filter.time - self._worked) / STEP_EVERY), 1), MOST_STEPS)
-        self._worked = self._filter.time
-        for _ in range(steps):
+    def work(self, busy: bool) -> None:
+        """`busy` says that this update has had other chores."""
+        time = self._filter.time
+        every = STEP_EVERY if time < self._urgent_until else ROUTINE_STEP_EVERY
+        steps = max(int((time - self._worked) / every) - busy, not busy)
+        if steps:
+            self._worked = self._filter.time
+        for _ in range(min(steps, MOST_STEPS)):
             if self.inquiry and next(self.inquiry, self) is self:
                 self.inquiry = None
 
@@ -99,7 +111,7 @@ class FaultWatch:
         rise = float((errors - 2 * self._usual_errors).max())
         # Where links go wrong all the time, only a rise beyond those of the last minutes is news.
         if time > self._alarmed + ALARM_EVERY and rise > ALARM_RISE + 1.5 * self._loudest:
-            self._alarmed, self._due, self._wait = time, time, FIRST_WAIT
+            self._alarmed, self._due, self._wait, self._urgent_until = time, time, FIRST_WAIT, time + URGENT_FOR
             self._drop_evidence()
             self._keep(Frame.of(self._filter, self._roster))
         self._loudest = max(self._loudest * LOUDEST_FADE, min(rise, self._loudest + ALARM_RISE / 4))
@@ -108,27 +120,43 @@ class FaultWatch:
 
     def _inquire(self) -> Generator[None, None, None]:
         filter, remedy, rows = self._filter, self.remedy, self._usable_rows()
-        self._due, self._wait = filter.time + self._wait, min(2 * self._wait, LONGEST_WAIT)
         errors = self._beacon_errors(np.abs(filter.errors.lasting), rows)
+        calm = errors.max() < ALARM_RISE and abs(filter.state.vector[OFFSET]) < CALM_OFFSET
+        self._due, self._wait = filter.time + self._wait, min((3 if calm else 2) * self._wait, LONGEST_WAIT)
         errors[remedy.repairs.moved] += 2 * ALARM_RISE * (errors[remedy.repairs.moved] > 0)
-        scope = Scope.around(int(errors.argmax()), self._roster, rows)
-        if len(scope.beacons) < 2:
+        frames = {frame.time: frame for frames in self._frames for frame in frames}
+        focus, newest_first = int(errors.argmax()), [frames[time] for time in sorted(frames, reverse=True)]
+        verdict = yield from self._examine(focus, rows, newest_first)
+        if not (verdict and verdict.convincing) and errors.max() > WORTH_A_SURVEY:
+            rows = self._usable_rows()
+            found = can_survey(self._roster, rows, filter.state.dimensions) and (
+                yield from survey(filter, self._roster, rows)
+            )
+            verdict = (found and (yield from self._examine(found[0], rows, [found[1]]))) or verdict
+        if not verdict:
             return
-        yield
-        frames = sorted({frame.time: frame for frames in self._frames for frame in frames}.items(), reverse=True)
-        evidence = Evidence.gather(scope, [frame for _, frame in frames], filter)
-        if len(evidence.ranges) <= evidence.places.size:
-            return
-        yield
-        followed = remedy.repairs.followed(scope.beacons)
-        verdict: Verdict = yield from inquire(evidence, remedy.belief(scope.beacons), followed)
-        yield
+        if verdict.suspects and not remedy.suspicious:
+            self._urgent_until = filter.time + URGENT_FOR
         if remedy.act(verdict):
-            self._wait = FIRST_WAIT
-            self._due = filter.time if remedy.unconfirmed else filter.time + FIRST_WAIT
-        elif remedy.at_fault or verdict.close:
-            self._wait = min(self._wait, WAIT_WHILE_AT_FAULT if remedy.at_fault else WAIT_WHILE_CLOSE)
+            self._wait, self._due = FIRST_WAIT, filter.time
+        elif remedy.at_fault or verdict.suspects:
+            self._wait = min(self._wait, WAIT_WHILE_AT_FAULT if remedy.at_fault else WAIT_WHILE_SUSPECT)
             self._due = min(self._due, filter.time + self._wait)
+
+    def _examine(self, focus: int, rows: Indices, frames: list[Frame]) -> Generator[None, None, Verdict | None]:
+        """None if the ranges around this beacon have none to spare."""
+        scope = Scope.around(focus, self._roster, rows)
+        if len(scope.beacons) < 2 or not len(scope.nodes):
+            return None
+        yield
+        evidence = Evidence.gather(scope, frames, self._filter)
+        if not len(evidence.places) or len(evidence.ranges) <= np.count_nonzero(evidence.leeway > 1):
+            return None
+        yield
+        followed = self.remedy.repairs.followed(scope.beacons)
+        verdict = yield from inquire(evidence, self.remedy.belief(scope.beacons), followed)
+        yield
+        return verdict
 
     def _usable_rows(self) -> Indices:
         recent = self._roster.pair_time >= self._filter.time - self._filter.config.coast_after
