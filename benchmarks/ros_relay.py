@@ -12,14 +12,15 @@ from mdskf_ros.msg import RangeMatrix
 def main() -> None:
     rclpy.init()
     node = rclpy.create_node("relay")
+    prefix = node.declare_parameter("prefix", "").value
     poses = PoseArray(poses=[Pose() for _ in range(node.declare_parameter("poses", 0).value)])
-    publisher = node.create_publisher(PoseArray, "relay/poses", 100)
+    publisher = node.create_publisher(PoseArray, f"{prefix}poses", 100)
 
     def answer(message: RangeMatrix) -> None:
         poses.header = message.header
         publisher.publish(poses)
 
-    node.create_subscription(RangeMatrix, "relay/ranges", answer, 100)
+    node.create_subscription(RangeMatrix, f"{prefix}ranges", answer, 100)
     with suppress(KeyboardInterrupt, ExternalShutdownException):
         rclpy.spin(node)
 

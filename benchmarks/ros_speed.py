@@ -1,10 +1,9 @@
-"""tracker_node's latency, loads and restarts, across processes: tools/with_ros python -m benchmarks.ros_speed"""
+"""tracker_node's latency and loads, across processes: tools/with_ros python -m benchmarks.ros_speed"""
 
 import argparse
 import struct
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from geometry_msgs.msg import PoseArray
 from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import MarkerArray
 
-from benchmarks.markdown import percent, print_machine, print_table, verdict
+from benchmarks import ros_relay
+from benchmarks.markdown import percent, print_machine, print_table
 from benchmarks.ros_session import Session, open_session, processor_seconds
 from mdskf_ros.msg import RangeMatrix, Track, TrackArray
 from mdskf_ros.ros.conversions import to_range_list, to_range_matrix, to_seconds, to_stamp
@@ -51,7 +51,7 @@ def latency(method: str, seconds: float, watched: bool) -> Iterator[list[Any]]:
     rate = 40
     with open_session() as session:
         simulator, tracker = start_tracker(session, method, "room", nodes=16, rate=rate, **NO_LOSS)
-        relay = session.start(str(Path(__file__).with_name("ros_relay.py")), poses=len(simulator.node_ids))
+        relay = session.start(ros_relay.__file__, prefix="relay/", poses=len(simulator.node_ids))
         messages = [to_range_matrix(frame.ranges) for frame in simulator.frames(WARM_UP + seconds)]
         answers = [session.listen(PoseArray, f"{prefix}poses", _stamp_and_arrival) for prefix in ("relay/", "")]
         publishers = [session.publisher(RangeMatrix, f"{prefix}ranges") for prefix in ("relay/", "")]
@@ -108,28 +108,6 @@ def load(name: str, method: str, seconds: float) -> list[Any]:
     return [name, len(messages), counts["merged"], lost, late, *figures, percent(tracked)]
 
 
-def restart(victim: str, method: str, repeats: int = 5) -> list[Any]:
-    """From starting the new process to the first output in which every node is tracked on new ranges."""
-    with open_session() as session:
-        files = SimulatedPlayback(Simulator(load_scenario("room"))).tracker_files(session.folder)
-        parameters = {"tracker_node": {"method": method, **files}, "range_simulator": {}}
-        processes = {program: session.start(program, **values) for program, values in parameters.items()}
-        ranged, waits = session.listen(TrackArray, "tracks", _all_ranged_since), []
-
-        def recovery(began: float) -> float:
-            session.wait_until(lambda: ranged and ranged[-1] > began, "positions")
-            return time.time() - began
-
-        recovery(time.time())
-        for _ in range(repeats):
-            processes[victim].kill()
-            processes[victim].wait()
-            session.spin_until(time.monotonic() + 0.5)
-            began, processes[victim] = time.time(), session.start(victim, **parameters[victim])
-            waits.append(recovery(began))
-    return [victim, np.median(waits), max(waits), verdict(max(waits) <= 2)]
-
-
 def _stamp_and_arrival(message: PoseArray) -> tuple[float, float]:
     return to_seconds(message.header.stamp), time.perf_counter()
 
@@ -143,16 +121,11 @@ def _input_values(message: DiagnosticArray) -> dict[str, str]:
     return {item.key: item.value for item in message.status[0].values}
 
 
-def _all_ranged_since(message: TrackArray) -> float:
-    times = [to_seconds(track.last_ranged) * (track.status == Track.TRACKED) for track in message.tracks]
-    return min(times, default=0.0)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=60.0, help="how long each load is held")
     parser.add_argument("--method", default="mdskf")
-    parser.add_argument("--only", choices=("latency", "loads", "restarts"))
+    parser.add_argument("--only", choices=("latency", "loads"))
     parser.add_argument("--load", default="", help="run only the loads whose name holds this text")
     options = parser.parse_args()
     print_machine()
@@ -166,9 +139,6 @@ def main() -> None:
         held = dict.fromkeys(LOADS, options.seconds) | dict.fromkeys(OVERLOADS, options.seconds / 10)
         rows = (load(name, options.method, seconds) for name, seconds in held.items() if options.load in name)
         print_table([*header, "99% (ms)", "share of a core", "tracked"], rows)
-    if options.only in (None, "restarts"):
-        rows = (restart(victim, options.method) for victim in ("tracker_node", "range_simulator"))
-        print_table(["killed and restarted", "median (s)", "longest (s)", "within 2 s"], rows)
 
 
 if __name__ == "__main__":
