@@ -21,7 +21,8 @@ def main() -> None:
         publisher.publish(poses)
 
     node.create_subscription(RangeMatrix, f"{prefix}ranges", answer, 100)
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
+    # A signal shuts the context down at once, which may fail whatever the executor is doing.
+    with suppress(KeyboardInterrupt, ExternalShutdownException, RuntimeError):
         rclpy.spin(node)
 
 
