@@ -13,7 +13,7 @@ from mdskf_ros.offline.yaml_file import Section, read_yaml
 FORMAT = "mdskf-error-model"
 VERSION = 1
 
-_NUMBERS = ("offset", "scale", "lasting_share", "correlation_time")
+_NUMBERS = ("offset", "scale", "lasting_share", "correlation_time", "independent_ranges")
 _KEYS = ("format", "version", *_NUMBERS, "delays", "nlos_odds", "los", "nlos")
 
 
@@ -41,6 +41,7 @@ def write_error_model(path: Path | str, model: ErrorModel, inputs: Inputs = ()) 
     lines = [
         f"format: {FORMAT}",
         f"version: {VERSION}",
+        f"independent_ranges: {model.independent_ranges:.0f}  # What the data were worth.",
         "",
         "# range = scale * (distance + error) + offset + the delays of both radios, in metres",
         f"offset: {model.offset:.4f}",

@@ -60,6 +60,13 @@ def test_the_bias_is_learned_again_only_once_the_model_is_stale(change):
     assert tracker.report().calibration.range_offset == pytest.approx(change, abs=abs(change) / 4 + 1e-9)
 
 
+@pytest.mark.parametrize(("worth", "learns"), [(10, True), (500, False)])
+def test_the_bias_of_a_model_from_too_few_data_is_not_relied_on(office_model, office_run, worth, learns):
+    tracker = Tracker(office_run.beacons, error_model=replace(office_model, offset=0.3, independent_ranges=worth))
+    run_tracker(tracker, office_run.ranges)
+    assert (abs(tracker.report().calibration.range_offset) > 1e-6) == learns
+
+
 def test_a_model_from_one_wifi_run_serves_the_next(shared):
     canteen = nlos.main_trials(shared / "recordings")[0]
     assert canteen.figure("mdskf", True) < canteen.figure("least_squares", False) / 3

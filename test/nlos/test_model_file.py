@@ -25,6 +25,7 @@ los:
 nlos:
   growth: 0.1
   table: [[0, 1], [2, 0]]
+independent_ranges: 120
 """
 
 
@@ -44,7 +45,7 @@ def test_a_model_survives_the_file(tmp_path, office_model):
     model = replace(office_model, delays={"0123": 0.1, "NA": 0.2, 'Küche: "1" #2': -0.3})
     write_error_model(tmp_path / "model.yaml", model)
     again, ranges, signal = read_error_model(tmp_path / "model.yaml"), np.linspace(9, 14, 50), np.linspace(-99, -70, 50)
-    assert again.delays == model.delays
+    assert (again.delays, again.independent_ranges) == (model.delays, model.independent_ranges)
     answers = [
         m.likelihood(m.correct(ranges), np.array(10), m.nlos_prior(ranges, signal, signal - 5)) for m in (model, again)
     ]

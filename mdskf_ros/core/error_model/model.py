@@ -14,11 +14,13 @@ from mdskf_ros.core.error_model.table import ErrorTable
 from mdskf_ros.core.limits import MAX_RANGE, check_id
 
 WILD_SHARE = 1e-3
+ENOUGH_INDEPENDENT = 50
 _LIMITS = {
     "offset": (-MAX_RANGE, MAX_RANGE),
     "scale": (0.1, 10),
     "lasting_share": (0, 1),
     "correlation_time": (1e-3, 1e6),
+    "independent_ranges": (0, 1e12),
 }
 
 
@@ -47,6 +49,7 @@ class ErrorModel:
     delays: Mapping[str, float] = field(default_factory=dict)
     lasting_share: float = 0.5
     correlation_time: float = 3.0
+    independent_ranges: float = 0.0  # What the data behind it were worth.
 
     def __post_init__(self) -> None:
         for name, limits in _LIMITS.items():
@@ -55,6 +58,11 @@ class ErrorModel:
             check_id(name)
         delays = {name: number(f"the delay of '{name}'", v, *_LIMITS["offset"]) for name, v in self.delays.items()}
         object.__setattr__(self, "delays", delays)
+
+    @property
+    def sound(self) -> bool:
+        """Whether it was learned from enough data for its biases to be relied on."""
+        return self.independent_ranges >= ENOUGH_INDEPENDENT
 
     def delays_of(self, ids: Sequence[str]) -> Floats:
         """Each radio's delay; 0 for one that the model has not met."""

@@ -13,7 +13,6 @@ from mdskf_ros.offline.calibration.samples import Samples, independent_shares, p
 from mdskf_ros.offline.calibration.signals import fit_rule, fit_rules
 
 FEWEST_RANGES = 30
-ENOUGH_INDEPENDENT = 50
 _MOST_FITTED = 20_000
 _FOLDS = 5
 _LONGEST_CORRELATION = 10.0  # Errors last for ever between surveyed points, but not once a node moves.
@@ -30,11 +29,6 @@ class Learned:
     blocked: Floats
 
     @property
-    def independent(self) -> float:
-        """How many independent ranges the data are worth."""
-        return float(self.weights.sum())
-
-    @property
     def nlos_share(self) -> float:
         return float(np.average(self.blocked, weights=self.weights))
 
@@ -49,8 +43,8 @@ def learn(samples: Samples) -> Learned:
     values = {"range": samples.distances + bias.errors, "rss": samples.rss, "first_path": samples.first_path}
     odds = NlosOdds(fit_rules(values, blocked, weights, _folds(samples)))
     delays = {name: delay for name, delay in zip(samples.ids, bias.delays, strict=True) if abs(delay) >= 0.001}
-    correlation_time = min(correlation_time, _LONGEST_CORRELATION)
-    model = ErrorModel(los, nlos, odds, bias.offset, bias.scale, delays, lasting_share, correlation_time)
+    lasting = lasting_share, min(correlation_time, _LONGEST_CORRELATION)
+    model = ErrorModel(los, nlos, odds, bias.offset, bias.scale, delays, *lasting, np.floor(weights.sum()))
     return Learned(model, samples, bias.errors, weights, blocked)
 
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from mdskf_ros.core.arrays import Floats
+from mdskf_ros.core.error_model.model import ENOUGH_INDEPENDENT
 from mdskf_ros.core.error_model.odds import SIGNALS
-from mdskf_ros.offline.calibration.learn import ENOUGH_INDEPENDENT, Learned
+from mdskf_ros.offline.calibration.learn import Learned
 from mdskf_ros.offline.figures import new_figure
 
 _FEWEST_IN_A_CLASS = 5
@@ -20,7 +21,7 @@ def summary(learned: Learned, used: int, total: int) -> list[str]:
     model, samples = learned.model, learned.samples
     typical = np.median(samples.distances)
     labelled = "with labels" if np.isfinite(samples.nlos).any() else "without labels"
-    worth = f"{'over ' * (used > len(samples) == learned.independent)}{learned.independent:,.0f}"
+    worth = f"{'over ' * (used > len(samples) == model.independent_ranges)}{model.independent_ranges:,.0f}"
     lines = [
         f"ranges   {used:,} of {total:,} have a true distance, worth {worth} independent ones",
         f"bias     offset {model.offset:+.3f} m, scale {model.scale:.4f}, {len(model.delays)} radios' own delays",
@@ -36,18 +37,18 @@ def summary(learned: Learned, used: int, total: int) -> list[str]:
 
 
 def warnings(learned: Learned) -> list[str]:
-    distances, los = learned.samples.distances, learned.model.los
-    if los.core_width * los.stretch(np.median(distances)) > _POOREST * np.median(distances):
+    model, typical = learned.model, np.median(learned.samples.distances)
+    if model.los.core_width * model.los.stretch(typical) > _POOREST * typical:
         return ["even clear ranges hardly follow the true distances: check the truth's frame, units and clock."]
-    if learned.independent < ENOUGH_INDEPENDENT:
+    if not model.sound:
         return [
-            f"too few data: the ranges are worth {learned.independent:.0f} independent ones, and a sound model needs "
-            f"{ENOUGH_INDEPENDENT}. Repeats at one spot add little: record at more places."
+            f"too few data: the ranges are worth {model.independent_ranges:.0f} independent ones, and a sound model "
+            f"needs {ENOUGH_INDEPENDENT}. Repeats at one spot add little: record at more places."
         ]
     return [
         f"too few data on {name} links: that table is mostly the built-in shape."
         for name, share in (("LOS", 1 - learned.nlos_share), ("NLOS", learned.nlos_share))
-        if learned.independent * share < _FEWEST_IN_A_CLASS
+        if model.independent_ranges * share < _FEWEST_IN_A_CLASS
     ]
 
 

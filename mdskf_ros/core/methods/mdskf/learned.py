@@ -19,7 +19,7 @@ _FIRST = np.array([[0.0], [np.nan]])
 
 
 class LearnedErrors(LinkErrors):
-    """The radios' biases stay as the model has them, until the errors show it to be stale.
+    """The radios' biases stay as a sound model has them, until the errors show it to be stale.
 
     It measured them against the truth, whereas a filter can take a long-blocked link for a bias.
     """
@@ -28,7 +28,7 @@ class LearnedErrors(LinkErrors):
         self._model, self._roster = model, roster
         self._rows = np.empty((len(_FIRST), 0))
         self._sample: tuple[Floats, Floats, Floats] | None = None
-        self._skew, self._judged, self._stale = 0.0, math.inf, False
+        self._skew, self._judged, self._doubted = 0.0, math.inf, not model.sound
         super().__init__(noise)
 
     def resize(self, kept: Selection, ranges: Floats) -> None:
@@ -41,7 +41,7 @@ class LearnedErrors(LinkErrors):
 
     def bias_shares(self) -> tuple[float, float]:
         """Nodes that range each other are heard from all sides, which tells their delays from blocked links."""
-        return float(self._stale), float(self._stale or self._meshed)
+        return float(self._doubted), float(self._doubted or self._meshed)
 
     def corrected(self, links: Links) -> Floats:
         return self._model.correct(links.distances, self._delays.take(links.rows))
@@ -61,11 +61,11 @@ class LearnedErrors(LinkErrors):
 
     def learn(self, time: float) -> None:
         super().learn(time)
-        if self._sample is not None and not self._stale:
+        if self._sample is not None and not self._doubted:
             elapsed = min(max(time - self._judged, 0.0), SKEW_TIME / 10)
             self._skew += (self._model.rank(*self._sample).mean() - 0.5 - self._skew) * elapsed / SKEW_TIME
             self._sample, self._judged = None, time
-            self._stale = abs(self._skew) > STALE_SKEW
+            self._doubted = abs(self._skew) > STALE_SKEW
 
     def nlos_probability(self) -> Floats:
         return self._blocked
