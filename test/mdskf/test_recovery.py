@@ -125,3 +125,22 @@ def test_accuracy_holds_while_the_network_grows_and_shrinks():
         assert run.errors[:, :20].max() < 0.15
         assert (run.status[:, :20] == "tracked").all()
     assert kinds == ["JointCovariance", "BlockCovariance", "JointCovariance"]
+
+
+@pytest.mark.parametrize("nodes", [2, 45])
+@pytest.mark.parametrize("singly", [False, True])
+def test_tags_that_sleep_between_bursts_are_found_by_each_burst(nodes, singly):
+    world = World(nodes, rate=0.25, speed=1)
+    world.linked = tags_only
+
+    def bursts(time):
+        whole = world.ranges(time)
+        for k in np.argsort(whole.targets, kind="stable"):
+            yield Ranges(
+                time, whole.ids, whole.sources[k : k + 1], whole.targets[k : k + 1], whole.distances[k : k + 1]
+            )
+
+    run = world.run(world.tracker(), 40, bursts if singly else None).since(12)
+    assert run.errors.mean() < 0.12
+    assert run.inside95.mean() > 0.9
+    assert (run.status == "tracked").mean() > 0.95

@@ -122,7 +122,7 @@ class BlockCovariance(Covariance):
         self._narrow(active.nodes, posterior)
         return fit.residuals - active.jacobian.times(step), min(np.vdot(stiffness, inverses) / len(weights), 1.0)
 
-    def pin(self, kind: int, axis: int, nodes: Indices, values: Floats, variances: Floats) -> None:
+    def pin(self, kind: int, axis: int, nodes: Indices, values: Floats | float, variances: Floats | float) -> None:
         kinematics = self.state.kinematics
         crossed = self._blocks[:, kind, :, axis][..., nodes]
         gains = crossed / (crossed[kind, axis] + variances)

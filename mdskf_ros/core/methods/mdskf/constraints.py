@@ -11,7 +11,8 @@ from mdskf_ros.core.methods.mdskf.network import components
 from mdskf_ros.core.methods.mdskf.stacks import apply, diagonal, dot, inverse, totals
 
 LIMIT_DEVIATION = 0.02  # m
-LEASH = 0.15  # Of the mean distance: a node with no unique position is held to about this.
+LEASH, HEIGHT_LEASH = 0.5, 0.15  # Of the mean distance.
+BRAKE = 2.0  # Times its usual speed: how fast a node is likely to move in a direction that no range shows.
 STANDING = 0.1  # m/s
 
 
@@ -22,7 +23,7 @@ def keep_heights(filter: Filter) -> None:
     np.copyto(heights, low, where=low == high)
     allowed = np.minimum(np.maximum(heights, low), high)
     if len(nodes := np.flatnonzero(allowed != heights)):
-        filter.covariance.pin(0, 2, nodes, allowed[nodes], np.full(len(nodes), LIMIT_DEVIATION**2))
+        filter.covariance.pin(0, 2, nodes, allowed[nodes], LIMIT_DEVIATION**2)
 
 
 def keep_side(filter: Filter, anchoring: Anchoring, pairs: Indices, side: float) -> None:
@@ -58,6 +59,8 @@ def stop_drift(filter: Filter, loose: Mask, arrows: Indices) -> None:
     diagonal(normal)[:] += 1e-3
     amounts = apply(inverse(normal), totals(groups, apply(modes, velocities * weights), count))
     state.velocities[:, nodes] -= apply(modes.swapaxes(0, 1), amounts[:, groups])[:, : len(nodes)]
+    for axis, speeds in enumerate(filter.motion.speeds[:, nodes]):
+        filter.covariance.pin(1, axis, nodes, 0.0, (BRAKE * speeds + 0.01) ** 2)
 
 
 def _rigid_motions(arms: Floats) -> Floats:
@@ -70,7 +73,8 @@ def _rigid_motions(arms: Floats) -> Floats:
 def keep_leashed(filter: Filter, loose: Mask, heard: Mask) -> None:
     """Stop a covariance from growing for ever where no range shows: any axis of `loose` nodes, and any height."""
     state, covariance = filter.state, filter.covariance
-    leash = (LEASH * filter.errors.distances.mean()) ** 2 + filter.noise.typical**2
-    for axis, straying in enumerate(covariance.variances()[0] > leash):
-        if len(nodes := np.flatnonzero(straying & (heard if axis == 2 else loose)[state.beacon_count :])):
-            covariance.pin(0, axis, nodes, state.positions[axis, nodes], np.full(len(nodes), 4 * leash))
+    reach, variances = filter.errors.distances.mean(), covariance.variances()[0]
+    for axis, (share, slots) in enumerate([(LEASH, loose), (LEASH, loose), (HEIGHT_LEASH, heard)][: state.dimensions]):
+        leash = (share * reach) ** 2 + filter.noise.typical**2
+        if len(nodes := np.flatnonzero((variances[axis] > leash) & slots[state.beacon_count :])):
+            covariance.pin(0, axis, nodes, state.positions[axis, nodes], 4 * leash)

@@ -33,8 +33,8 @@ class Covariance(ABC):
         """The Kalman update. Returns the residuals left, and the mean share of a range's error that it absorbed."""
 
     @abstractmethod
-    def pin(self, kind: int, axis: int, nodes: Indices, values: Floats, variances: Floats) -> None:
-        """Take in measurements of these nodes' position (kind 0) or velocity (kind 1) on one axis."""
+    def pin(self, kind: int, axis: int, nodes: Indices, values: Floats | float, variances: Floats | float) -> None:
+        """Take in measurements of these nodes' positions (kind 0) or velocities (kind 1) on one axis."""
 
     @abstractmethod
     def restart(self, nodes: Indices, variances: Floats) -> None:

@@ -125,7 +125,8 @@ class Estimator(Method):
         self.filter.errors.refresh()
         if noise.deviations(lengths.mean()) < 2 * before:
             return network
-        return replace(network, deviations=self.filter.errors.deviations(lengths))
+        # Errors so large are ratios, as those of signal strength are. Weights by the lengths alone would swell the map.
+        return replace(network, deviations=self.filter.errors.deviations(np.sqrt(lengths * np.abs(network.ranges))))
 
     def _rescue(self) -> None:
         filter, placement = self.filter, self._placement

@@ -5,6 +5,7 @@ import numpy as np
 from mdskf_ros.core.arrays import Floats, Indices
 from mdskf_ros.core.config import TrackerConfig
 from mdskf_ros.core.links import Links
+from mdskf_ros.core.methods.mdskf.bends import BentRanges, bend_variances
 from mdskf_ros.core.methods.mdskf.blocks import BlockCovariance
 from mdskf_ros.core.methods.mdskf.calibration import BiasPriors
 from mdskf_ros.core.methods.mdskf.covariance import Covariance
@@ -13,7 +14,7 @@ from mdskf_ros.core.methods.mdskf.jolts import is_any_torn_away, jolts
 from mdskf_ros.core.methods.mdskf.knowledge import Knowledge
 from mdskf_ros.core.methods.mdskf.learned import LearnedErrors
 from mdskf_ros.core.methods.mdskf.link_errors import LinkErrors
-from mdskf_ros.core.methods.mdskf.measurement import Measurement
+from mdskf_ros.core.methods.mdskf.measurement import Fit, Measurement
 from mdskf_ros.core.methods.mdskf.motion import Motion
 from mdskf_ros.core.methods.mdskf.network import Network
 from mdskf_ros.core.methods.mdskf.noise import WhiteNoise
@@ -23,9 +24,11 @@ from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
 
 JOINT_UP_TO, JOINT_AGAIN_FROM = 190, 160  # States. The gap keeps one node's coming and going from switching.
-FIRST_DEVIATION = 1.0  # m, or three times the noise if that is more.
+FIRST_DEVIATION = 1.0  # m, or this many times the noise if that is more.
+FIRST_PER_NOISE = 5.0
 LEVEL_SLOPE = 0.15  # Beacons are level if their heights differ by less than this share of their extent.
 JOLT_EVERY, JOLT_TIME = 0.09, 0.3  # s: between looks for a jolt, and how long one is taken to have lasted.
+MOST_REUSES = 3
 BEND_MATTERS_FROM = 0.5  # m: a position's variance over the white noise.
 
 
@@ -43,6 +46,7 @@ class Filter:
         self.priors = BiasPriors(self.state, self.noise)
         no_nodes = np.empty((2, 2, site.dimensions, site.dimensions, 0))
         self.covariance: Covariance = JointCovariance(self.state, -np.inf, self.state.biases, no_nodes)
+        self._bent = BentRanges(roster)
         self.time = self._next_jolt = -np.inf
         spreads = np.ptp(site.beacons, axis=0) if site.beacon_ids else ()
         self._level = len(spreads) == 3 and spreads[2] < LEVEL_SLOPE * spreads[:2].max()
@@ -50,18 +54,16 @@ class Filter:
         self.resize_nodes(ALL)
 
     def update(self, links: Links) -> None:
-        """One Gauss-Newton step on the weighted stress of these ranges, under the prediction as a prior."""
-        covariance, errors = self.covariance, self.errors
-        layout = self.measurement.layout(links.rows)
-        covariance.advance(layout, links.time, self.motion)
-        fit = self.measurement.fit(layout, errors.corrected(links), links.ages)
-        variances = errors.variances(links, fit, covariance.along(fit))
+        """A Gauss-Newton step on the weighted stress of these ranges, with the prediction as a prior."""
+        fit, variances = self._weigh(links)
         if self.unsure or links.time > self.motion.all_held_until:
-            # A range is not linear in a position that is unsure sideways, and must not be trusted as if it were.
-            bends = np.minimum(covariance.across(fit) / (2 * fit.distances), fit.distances)
-            variances += 2 * bends * bends
-        errors.note(fit, *covariance.correct(fit, variances))
-        if errors.startled and links.time >= self._next_jolt:
+            bends = bend_variances(self.covariance.across(fit), fit.distances)
+            self._bent.add(links.rows, bends, variances)
+            variances += bends
+        self.errors.note(fit, *self.covariance.correct(fit, variances))
+        if len(self._bent.rows):
+            self._reuse_bent_ranges()
+        if self.errors.startled and links.time >= self._next_jolt:
             self._follow_jolts()
 
     def learn_errors(self) -> None:
@@ -143,10 +145,28 @@ class Filter:
     def resize_rows(self, kept: Selection) -> None:
         (self.measurement.extend if kept is ALL else self.measurement.index)(self._roster.pairs)
         self.errors.resize(kept, self._roster.pair_range)
+        if kept is not ALL:
+            self._bent.clear()
+
+    def _weigh(self, links: Links) -> tuple[Fit, Floats]:
+        layout = self.measurement.layout(links.rows)
+        self.covariance.advance(layout, links.time, self.motion)
+        fit = self.measurement.fit(layout, self.errors.corrected(links), links.ages)
+        return fit, self.errors.variances(links, fit, self.covariance.along(fit))
+
+    def _reuse_bent_ranges(self) -> None:
+        for _ in range(MOST_REUSES):
+            if (links := self._bent.links(self.time)) is None:
+                return
+            fit, own = self._weigh(links)
+            variances = self._bent.settle(bend_variances(self.covariance.across(fit), fit.distances), own)
+            if variances is None:
+                return
+            self.errors.amend(links.rows, self.covariance.correct(fit, variances)[0])
 
     def _first_variances(self, nodes: Indices) -> Floats:
         variances = np.zeros((2, self.state.dimensions, len(nodes)))
-        variances[0] = max(FIRST_DEVIATION, 3 * self.noise.deviations(self.noise.mean_distance)) ** 2
+        variances[0] = max(FIRST_DEVIATION, FIRST_PER_NOISE * self.noise.deviations(self.noise.mean_distance)) ** 2
         variances[0, -1, self.knowledge.fixed_height[nodes + self.state.beacon_count]] = 1e-8
         return variances
 

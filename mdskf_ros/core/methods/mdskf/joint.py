@@ -78,7 +78,7 @@ class JointCovariance(Covariance):
             return self._solve_by_states(fit.residuals, variances)
         return self._solve_by_ranges(self._predicted, self._crossed, fit.residuals, variances)
 
-    def pin(self, kind: int, axis: int, nodes: Indices, values: Floats, variances: Floats) -> None:
+    def pin(self, kind: int, axis: int, nodes: Indices, values: Floats | float, variances: Floats | float) -> None:
         state = self.state
         columns = state.position_columns(nodes)[axis] + kind * state.motion_size
         crossed = self.matrix[columns]
@@ -121,7 +121,7 @@ class JointCovariance(Covariance):
         self._adopt(self.matrix[np.ix_(sources, sources)])
 
     def _solve_by_ranges(
-        self, predicted: Floats, crossed: Floats, residuals: Floats, variances: Floats
+        self, predicted: Floats, crossed: Floats, residuals: Floats, variances: Floats | float
     ) -> tuple[Floats, float]:
         """The usual form, given J P Jᵀ and J P. It solves for as many unknowns as there are ranges."""
         count = len(residuals)

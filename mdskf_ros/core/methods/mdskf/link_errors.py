@@ -99,6 +99,12 @@ class LinkErrors:
         self.residuals[rows] = residuals
         self._leverage += leverage
 
+    def amend(self, rows: Indices, residuals: Floats) -> None:
+        """A second pass over these links' newest ranges has left smaller residuals, which replace those noted."""
+        self.residuals[rows] = residuals
+        for noted, left, _, _ in self._log[-1:]:
+            left[:] = self.residuals.take(noted)
+
     def learn(self, time: float) -> None:
         if not self._log:
             return

@@ -50,8 +50,8 @@ class Dynamics:
 class Motion:
     def __init__(self, dimensions: int) -> None:
         self._vertical = (np.arange(dimensions) == 2)[:, None]
-        same_kind = self._vertical == self._vertical.T
-        self._pool = same_kind / same_kind.sum(axis=1)  # Averages over the two horizontal axes.
+        self._same_kind = 1.0 * (self._vertical == self._vertical.T)
+        self._pool = self._same_kind / self._same_kind.sum(axis=1)  # Averages over the two horizontal axes.
         self._first = np.zeros((5, dimensions, 1))
         self._first[_SPEED] = FIRST_SPEED * np.where(self._vertical, VERTICAL_SHARE, 1.0)
         self._least_walk = np.where(self._vertical, VERTICAL_WALK, LEAST_WALK) ** 2
@@ -77,7 +77,8 @@ class Motion:
 
     def constrain(self, agility: Floats, fixed_height: Mask) -> None:
         """What the user knows: each node's agility or NaN, and whether it keeps its height."""
-        self._pinned, self._free = agility, ~(self._vertical & fixed_height)
+        self._pinned, self._free = agility, np.ones((len(self._pool), len(agility)), bool)
+        self._free[-1] = ~fixed_height
         self._set_dynamics()
 
     def restart(self, nodes: Indices, time: float) -> Floats:
@@ -121,7 +122,7 @@ class Motion:
         speed, trend, boost, old_velocities, old_variances = self._learned[:, :, nodes]
         pool = self._pool.dot
 
-        squares = pool(velocities * velocities - 0.5 * variances) * np.where(self._vertical, 1.0, 2.0)
+        squares = self._same_kind.dot(velocities * velocities - 0.5 * variances)
         change = np.sqrt(np.maximum(squares, 0.0)) - speed
         speed = speed - change * np.expm1(elapsed / np.where(change > 0, -SPEED_RISE_TIME, -SPEED_FALL_TIME))
 
