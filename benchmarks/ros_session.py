@@ -14,6 +14,7 @@ from typing import Any
 
 import rclpy
 from ament_index_python import get_package_prefix
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 
 from mdskf_ros.ros.parameter_file import write_parameters
@@ -54,6 +55,8 @@ class Session:
 
     def play(self, **parameters: Any) -> None:
         """Run range_simulator to its end. It begins once the tracker and this node both listen to its ranges."""
+        reports = self.listen(DiagnosticArray, "diagnostics")
+        self.wait_until(lambda: reports, "word from the tracker")
         simulator = self.start("range_simulator", subscribers=2, **parameters)
         self.wait_until(lambda: simulator.poll() is not None, "the simulator to end", math.inf)
 

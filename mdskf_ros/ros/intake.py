@@ -22,7 +22,7 @@ from mdskf_ros.ros.timeline import Timeline
 _BUDGET = 0.03
 # The first updates of a backlog are slow, so its cost is judged as if at least this many were done.
 _SAMPLE = 4
-# Of a merged backlog, the newest messages that hold this many links are kept.
+# Of a merged backlog, the newest messages that hold this many links are kept; fewer while overload lasts.
 _MERGED_LINKS = 250_000
 
 
@@ -65,6 +65,7 @@ class Intake:
     ) -> None:
         self._tracker, self._timeline, self._on_estimate = tracker, timeline, on_estimate
         self.load = Load()
+        self._room = _MERGED_LINKS
         self.refusals = Complaints(node.get_logger())
         self.subscriptions = (
             MatchingSubscription(node, RangeMatrix, "ranges", partial(self._take, from_range_matrix), depth=100),
@@ -79,7 +80,7 @@ class Intake:
                 backlog.append(self._timed(convert(message), message.header.stamp, arrival))
             except InputError as error:
                 self._refuse(error)
-        started = thread_time()
+        started, self._room = thread_time(), min(2 * self._room, _MERGED_LINKS)
         for done, timed in enumerate(backlog):
             more = done + 1 < len(backlog)
             if more and (thread_time() - started) * len(backlog) / max(done, _SAMPLE) > _BUDGET:
@@ -108,7 +109,7 @@ class Intake:
         """As much of a backlog's end as there is time for, less any message that would spoil the others."""
         kept: list[_Timed] = []
         links, good_ids = 0, set[str]()
-        while backlog and (not kept or links + len(backlog[-1].ranges) <= _MERGED_LINKS):
+        while backlog and (not kept or links + len(backlog[-1].ranges) <= self._room):
             timed = backlog.pop()
             try:
                 timed.ranges.check_indices()
@@ -122,6 +123,8 @@ class Intake:
                 links += len(timed.ranges)
         self.load.merged += len(kept)
         self.load.skipped += len(backlog)
+        if backlog:
+            self._room = max(links // 4, 1)
         return kept[::-1]
 
     def _update(self, parts: list[_Timed], more: bool) -> None:
