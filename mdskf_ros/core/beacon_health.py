@@ -1,6 +1,7 @@
 """What any method's estimate shows of the beacons: how well each fits, and which are not heard."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -27,6 +28,15 @@ def beacon_residuals(roster: Roster, points: Floats, since: float) -> dict[str, 
     starts = counts.cumsum() - counts
     medians = (ranked[starts + (counts - 1) // 2] + ranked[starts + counts // 2]) / 2
     return {roster.ids[slot]: median for slot, median in zip(slots.tolist(), medians.tolist(), strict=True)}
+
+
+def doubled_beacons(ids: Sequence[str], places: Floats) -> list[Finding]:
+    """Beacons given the very same place, as when a line is copied and only its id is changed."""
+    order = np.lexsort(places.T)
+    twins = np.flatnonzero((places[order[1:]] == places[order[:-1]]).all(axis=1))[:_MOST_NAMED]
+    pairs = [(ids[order[twin]], ids[order[twin + 1]]) for twin in twins]
+    message = "beacons '{}' and '{}' are given the same place: check the beacons file"
+    return [Finding("same_place", pair, message.format(*pair)) for pair in pairs]
 
 
 def missing_beacons(roster: Roster, points: Floats, now: float, age: float) -> list[Finding]:
@@ -78,7 +88,7 @@ def _missed(roster: Roster, points: Floats, silent: Mask, now: float) -> list[in
     witnesses = heard[sample] >= _HEARD_SHARE * near.sum(axis=1)
     missed = silent & near[witnesses & (heard[sample] > 1)].any(axis=0)
     # Radios that hear only now and then, such as cameras, miss most of the beacons near them.
-    steady = witnesses.mean() >= _HEARD_SHARE and silent.sum() <= count / 2 and np.median(heard) > _FEW
+    steady = witnesses.mean() >= _HEARD_SHARE and silent.sum() <= max(count / 5, _FEW) and np.median(heard) > _FEW
     return np.flatnonzero(missed)[:_MOST_NAMED].tolist() if steady else []
 
 

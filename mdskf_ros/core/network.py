@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from mdskf_ros.core.beacon_health import beacon_residuals, missing_beacons
+from mdskf_ros.core.beacon_health import beacon_residuals, doubled_beacons, missing_beacons
 from mdskf_ros.core.config import TrackerConfig
 from mdskf_ros.core.limits import MAX_NODES
 from mdskf_ros.core.methods import method_class
@@ -68,6 +68,7 @@ class Network:
         lost = roster.last_ranged < now - method.config.lost_after
         points[roster.beacon_count :][lost[roster.beacon_count :]] = np.nan
         findings = [*method.findings(now), *missing_beacons(roster, points, now, now - self.started)]
+        findings += doubled_beacons(method.site.beacon_ids, method.site.beacons)
         return beacon_residuals(roster, points, now - method.config.coast_after), findings, method.calibration()
 
     def _sweep(self, now: float) -> None:

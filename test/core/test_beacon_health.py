@@ -70,3 +70,10 @@ def test_hearing_no_beacon_at_all_is_said_within_seconds():
     for time in range(4):
         tracker.update(Ranges.from_matrix(time, ("1", "2", "3"), 4 - 4 * np.eye(3)))
     assert found(tracker) == [("no_beacon_heard", *CORNERS)]
+
+
+def test_two_beacons_given_one_place_are_named():
+    hall = Hall()
+    tracker = hall.tracker("mds", CORNERS | {"D": CORNERS["B"]})
+    tracker.update(hall.ranges(0))
+    assert found(tracker) == [("same_place", "B", "D")]

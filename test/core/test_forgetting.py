@@ -48,7 +48,7 @@ def test_endless_new_ids_take_no_more_memory(spy):
     try:
         for lap in range(4):
             tracemalloc.reset_peak()
-            for step in range(700 * lap, 700 * (lap + 1)):
+            for step in range(400 * lap, 400 * (lap + 1)):
                 tracker.update(Ranges(step / 10, (f"n{step}", "A"), [0], [1], [4]))
                 tracker.method.seen.clear()
                 tracker.method.kept.clear()

@@ -69,6 +69,15 @@ def test_a_fault_that_cannot_be_singled_out_shows_in_status_and_covariance(beaco
     assert outcome.honest > 0.9
 
 
+@pytest.mark.parametrize("name", ["mesh", "tags"])
+@pytest.mark.parametrize("factor", [1000, 1 / 0.3048, 0.3048])
+def test_beacons_in_another_unit_than_the_ranges_are_never_tracked_for_long(name, factor):
+    hall = site(name)
+    outcome = track(hall, typed={name: np.multiply(point, factor) for name, point in hall.beacons.items()}, duration=9)
+    assert outcome.found == [("beacons_do_not_fit", *hall.beacons)]
+    assert set(outcome.status[-60:]) == {"ambiguous"}
+
+
 @pytest.mark.parametrize("links", ["all", "beacons"])
 def test_ceiling_beacons_typed_without_z_are_given_their_height(links):
     room = {name: (x / 2, y / 2) for name, (x, y) in CORNERS.items()}

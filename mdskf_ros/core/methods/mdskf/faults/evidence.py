@@ -13,6 +13,7 @@ from mdskf_ros.core.roster import Roster
 
 MOST_BEACONS, MOST_NODES, MOST_STOPS = 8, 7, 14
 APART = 0.3  # m. Ranges from one place repeat one error, and count once.
+WILD = 5.0  # Times the usual range. One such value would spoil a stop's closed-form start.
 OLDEST = 1.0  # s
 LEAST_ERROR = 0.04  # m
 FIXED, HELD, FREE = 0.02, 0.25, 100.0  # m of leeway: in a given height, with too few beacons, and with enough.
@@ -99,6 +100,7 @@ class Evidence:
         numbers = np.full(newest.shape, -1)
         numbers[:, :count], numbers[stops[0], count + stops[1]] = np.arange(count), count + np.arange(stops.shape[1])
         used = (numbers[:, pairs] >= 0).all(axis=1) & (ages < OLDEST)
+        used &= ranges < WILD * (np.median(ranges[0]) + 1)
         used[1:] &= pairs[1] >= count
         frame, link = used.nonzero()
         ends = pairs[:, link]

@@ -10,7 +10,7 @@ from mdskf_ros.core.mds import register
 from mdskf_ros.core.methods.mdskf.faults.evidence import Evidence
 from mdskf_ros.core.methods.mdskf.faults.starts import Starts
 from mdskf_ros.core.methods.mdskf.faults.stories import Belief, Fitting, Kind, Story, Telling
-from mdskf_ros.core.methods.mdskf.faults.verdict import NOTABLE, Verdict, judge
+from mdskf_ros.core.methods.mdskf.faults.verdict import NOTABLE, Verdict, gross_misfit, judge
 from mdskf_ros.core.methods.mdskf.stress import loss
 
 STEP_LINKS = 240  # Links times stories that one step may take on.
@@ -38,17 +38,17 @@ def inquire(evidence: Evidence, belief: Belief, followed: Sequence[Story]) -> Ge
     verdict = yield from tell([Story(Kind.SOUND), *[Story(Kind.LIFTED)] * flat, *followed])
     # A swap moves two beacons at once, so it takes stops that do not lean on the filter.
     swaps = [Story(Kind.SWAPPED, pair) for pair in combinations(range(count), 2)] * bool(evidence.leeway.max() > 1)
-    if _is_suspicious(tellings[0]):
+    if suspicious := _is_suspicious(tellings[0]):
         yield
         likeliest = starts.likeliest(swaps, SWAPS_TRIED)
         yield
         likeliest += starts.likeliest([Story(Kind.MOVED, (beacon,)) for beacon in range(count)], MOVES_TRIED)
         yield
         verdict = yield from tell(likeliest)
-    if verdict.convincing:
+    if verdict.convincing or (suspicious and gross_misfit(verdict)):
         # No fault, or the mirror image of a swap, may only have been caught in a poor minimum.
         yield
-        stories, places = _second_starts(evidence, belief, verdict.suspects[0], swaps)
+        stories, places = _second_starts(evidence, belief, (verdict.suspects or tellings)[0], swaps)
         yield
         for telling in (yield from Fitting(evidence, belief, stories, (places[:, :0], places)).run()):
             index = next((index for index, old in enumerate(tellings) if old.story == telling.story), len(tellings))

@@ -12,6 +12,7 @@ from mdskf_ros.core.report import Finding
 from mdskf_ros.core.roster import Roster
 
 FROZEN_CHANCE, LEAST_TRAVEL = 1e-3, 0.15  # How unlikely a run of repeats must be, while a node moves this many metres.
+MOST_HONEST_REPEATS = 10.0  # Looks. A run must also outlast those that have ended by themselves, up to this many.
 LEAST_EXCESS, LONG_AFTER = 1.4, 10.0  # m, s
 SPELLS = 4.0  # A link is long for good once it has outlasted those that came right again so many times.
 RARE_SHARE = 0.03  # Where more links than this are long, walls are the rule and no fault.
@@ -30,7 +31,7 @@ class LinkFaults:
         self._first = np.zeros((4 + filter.state.dimensions, 1))
         self._first[1] = math.inf
         self._table = self._first[:, :0]
-        self._longest_spell = 0.0
+        self._longest_spell = self._honest_repeats = 0.0
         self._repeat_share, self._repeating, self._suspecting = 0.5, False, False
 
     def resize(self, kept: Selection) -> None:
@@ -98,6 +99,8 @@ class LinkFaults:
     def _find_frozen(self, fresh: Mask, repeated: Mask) -> None:
         """Standing nodes repeat quantised values honestly, so a link is only suspect while its ends move."""
         changed, rows = np.flatnonzero(fresh & ~repeated), np.flatnonzero(repeated)
+        honest = self._repeats[changed[self._faults[changed] != _FROZEN]].max(initial=0.0)
+        self._honest_repeats = max(self._honest_repeats, min(honest, MOST_HONEST_REPEATS))
         self._repeats[changed] = 0
         self._faults[changed[np.isin(self._faults[changed], (_REPEATING, _FROZEN))]] = _SOUND
         self._repeats[rows] += 1
@@ -108,6 +111,7 @@ class LinkFaults:
         travel = (vectors - self._vectors[:, rows])[:2]
         margins = self._margins(rows, LEAST_TRAVEL, DEVIATIONS / 2)
         stuck = (max(self._repeat_share, 0.02) ** repeats < FROZEN_CHANCE) & (dot(travel, travel) > margins**2)
+        stuck &= repeats > 1.5 * self._honest_repeats
         self._faults[rows[stuck & (self._faults[rows] != _FROZEN)]] = _REPEATING
         self._faults[rows[stuck & (np.abs(self._filter.errors.residuals[rows]) > 3 * margins)]] = _FROZEN
 

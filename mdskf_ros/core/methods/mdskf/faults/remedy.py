@@ -11,7 +11,7 @@ from mdskf_ros.core.arrays import Floats, Indices
 from mdskf_ros.core.methods.mdskf.faults.link_faults import LinkFaults
 from mdskf_ros.core.methods.mdskf.faults.repairs import Repairs, describe
 from mdskf_ros.core.methods.mdskf.faults.stories import Belief, Kind, Telling
-from mdskf_ros.core.methods.mdskf.faults.verdict import Verdict
+from mdskf_ros.core.methods.mdskf.faults.verdict import Verdict, gross_misfit
 from mdskf_ros.core.methods.mdskf.filter import Filter
 from mdskf_ros.core.methods.mdskf.stacks import Selection, resized
 from mdskf_ros.core.methods.mdskf.state import OFFSET, STRETCH
@@ -27,6 +27,7 @@ MISLED, ELSEWHERE = (
 )  # In range errors: how far a filter's node is from a story's, and one story's from another's.
 ENOUGH_WITNESSES = 3  # Fewer radios than this could all be behind one passing obstacle.
 PASSING = 6.0  # s. For so long, an obstacle is a likelier cause than a beacon that fits as well.
+GROSS_AFTER, GROSS_FADES = 1.5, 10.0  # s that a gross misfit must last, and must then be gone.
 HUNCH = 0.1  # m². The most that a fault which is not proven adds to a variance; more would make nodes ambiguous.
 MOST_OPTIONS = 4
 MOST_RESTARTED = 300  # Nodes. A larger network is held in place by its other beacons.
@@ -40,16 +41,18 @@ class Remedy:
         self.repairs = Repairs(site)
         self.doubt: Finding | None = None
         self.doubted: Floats = np.zeros(0)
-        self._since = math.inf
+        self._since = self._misfit_since = math.inf
+        self._last_misfit = -math.inf, 0.0
+        self._misfit: Finding | None = None
         self._suspects: set[tuple[Kind, tuple[str, ...]]] = set()
 
     @property
     def at_fault(self) -> bool:
-        return bool(self.doubt or self.repairs.moved or self.repairs.lift)
+        return bool(self.unresolved or self.repairs.moved or self.repairs.lift)
 
     @property
     def suspicious(self) -> bool:
-        return bool(self._suspects)
+        return bool(self._suspects) or self._misfit_since < math.inf
 
     def resize(self, slots: Selection) -> None:
         roster = self._roster
@@ -58,8 +61,16 @@ class Remedy:
         if self.repairs.moved:
             self.distrust()
 
+    @property
+    def misfit_pending(self) -> bool:
+        return self._misfit_since < math.inf and not self.unresolved
+
+    @property
+    def unresolved(self) -> Finding | None:
+        return self.doubt or self._misfit
+
     def findings(self) -> list[Finding]:
-        return self.repairs.findings() + ([self.doubt] if self.doubt else [])
+        return self.repairs.findings() + ([self.unresolved] if self.unresolved else [])
 
     def belief(self, beacons: Indices) -> Belief:
         config, repairs = self._filter.config, self.repairs
@@ -70,6 +81,20 @@ class Remedy:
 
     def act(self, verdict: Verdict) -> bool:
         """Whether there is news, so that the next inquiry should come soon."""
+        misfit, time = gross_misfit(verdict), self._filter.time
+        if misfit:
+            self._misfit_since, self._last_misfit = min(self._misfit_since, time), (time, misfit)
+        elif time > self._last_misfit[0] + GROSS_FADES * bool(self._misfit):
+            self._misfit_since = math.inf
+        news, self._misfit = self._weigh(verdict), None
+        if time > self._misfit_since + GROSS_AFTER and not self.doubt:
+            self._own_up(verdict, self._last_misfit[1] ** 2, named=False)
+            names = sorted(self._roster.ids[slot] for slot in verdict.evidence.beacons)
+            message = f"the ranges cannot fit beacons {', '.join(names)}: check their ids, and that all is in metres"
+            self._misfit = Finding("beacons_do_not_fit", tuple(names), message)
+        return news
+
+    def _weigh(self, verdict: Verdict) -> bool:
         suspects, time = verdict.suspects, self._filter.time
         stories = {(each.story.kind, self._names(each, verdict)) for each in suspects}
         again, self._suspects = bool(stories & self._suspects), stories
@@ -114,7 +139,7 @@ class Remedy:
         if telling.story.kind is Kind.LONG:
             self._links.block(np.flatnonzero((pairs[0] == slots[0]) & np.isin(pairs[1], evidence.nodes)))
         self.repairs.adopt(telling, evidence.beacons)
-        self._suspects = set()
+        self._suspects, self._misfit_since = set(), math.inf
         self._apply()
         filter.errors.forget(np.flatnonzero(np.isin(pairs, slots).any(axis=0)))
         vector = filter.state.vector

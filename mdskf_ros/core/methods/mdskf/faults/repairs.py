@@ -82,11 +82,16 @@ class Repairs:
         ids, findings = self._site.beacon_ids, []
         for slot in np.flatnonzero(self._sources != np.arange(len(ids))).tolist():
             other = int(self._sources[slot])
-            if slot < other or self._sources[other] != slot:
-                message = (
-                    f"{describe(Kind.SWAPPED, (ids[slot], ids[other]))}, and are used so: correct the beacons file"
-                )
-                findings.append(Finding("swapped_beacons", (ids[slot], ids[other]), message))
+            names = ids[slot], ids[other]
+            if self._sources[other] != slot:
+                fault = f"beacon '{names[0]}' has the place given for '{names[1]}'"
+            elif slot < other:
+                fault = describe(Kind.SWAPPED, names)
+            else:
+                continue
+            findings.append(
+                Finding("swapped_beacons", names, f"{fault}, which is allowed for: correct the beacons file")
+            )
         for slot, fix in self._moves.items():
             place = ", ".join(f"{value:.2f}" for value in self.placed[slot] + self._site.origin)
             message = (

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mdskf_ros.core.arrays import Mask
 from mdskf_ros.core.methods.mdskf.faults.evidence import Evidence
 from mdskf_ros.core.methods.mdskf.faults.stories import Belief, Kind, Telling, error_scale
 from mdskf_ros.core.methods.mdskf.stress import loss
@@ -14,13 +15,16 @@ from mdskf_ros.core.methods.mdskf.stress import loss
 # Costs are negative log-likelihoods. A story must save so much of the cost of no fault, and leave at most this share.
 PLAIN, CONVINCING, NOTABLE = (15.0, 0.35), (15.0, 0.6), (5.0, 0.75)
 # A missing height is common, and allowing for one that is not there does little harm.
-HEIGHT_CONVINCING, HEIGHT_NOTABLE = (5.0, 0.85), (1.0, 1.0)
+HEIGHT_CONVINCING, HEIGHT_NOTABLE = (5.0, 0.85), (2.0, 1.0)
 # Seconds that a story must last if it is not plain, or rests on the filter's places, which a fold may have spoiled.
 PATIENCE, PATIENCE_WITH_FILTER = 5.0, 2.5
 RIVAL, SWAP_COST = 6.0, 4.0
+SPARE_FOR_SWAP = 9  # Ranges. With fewer, one of the many swaps may fit by chance.
 ONE_STOP_SHARE = 0.6  # The most of the saving that may come from one stop.
 USUAL_BIAS, USUAL_BIAS_WEIGHT = 0.12, 3.0  # m of lasting error on a real link, believed like so many spare ranges.
 LEAST_MOVE, LEAST_MOVE_ERRORS, LEAST_HEIGHT = 0.25, 5.0, 0.8
+# Walls only lengthen ranges, so a misfit is gross if the shortest of them are this short, or the biases this large.
+GROSS_QUANTILE, GROSS_DEVIATIONS, GROSS_SHARE, GROSS_STRETCH, GROSS_OFFSET = 0.15, 12.0, 0.05, 0.18, 3.0
 BEACON_PAIR_WORTH = 3.0  # In spare ranges.
 
 
@@ -73,8 +77,28 @@ def judge(evidence: Evidence, belief: Belief, tellings: Sequence[Telling]) -> Ve
         )
     rivals = [index for index in order[1:] if alike[index] and saves(index, *NOTABLE)]
     patience = PATIENCE_WITH_FILTER if np.mean(evidence.leeway[:, 0] < 1) > 0.5 else 0.0
-    patience = patience if lifted or saves(best, *PLAIN) else PATIENCE
+    plain = saves(best, *PLAIN) and (spare >= SPARE_FOR_SWAP or tellings[best].story.kind is not Kind.SWAPPED)
+    patience = patience if lifted or plain else PATIENCE
     return Verdict(evidence, tellings, error, [tellings[i] for i in (best, *rivals)], convincing, checked, patience)
+
+
+def gross_misfit(verdict: Verdict) -> float:
+    """About how many metres the nodes are off, if the beacons fit worse than any radio or wall explains; else zero."""
+    evidence, sound = verdict.evidence, verdict.tellings[0]
+    from_beacon, to_beacon = evidence.ends < len(evidence.beacons)
+    free = np.concatenate((np.ones(len(evidence.beacons), bool), evidence.leeway[:, 0] > 1))
+    groups = from_beacon & free[evidence.ends[1]], to_beacon
+    return max((_gross_misfit(evidence, sound, links) for links in groups if np.count_nonzero(links) >= 4), default=0.0)
+
+
+def _gross_misfit(evidence: Evidence, sound: Telling, links: Mask) -> float:
+    residuals = np.sort((sound.errors * evidence.deviations)[links])
+    short, typical = -residuals.item(int(GROSS_QUANTILE * len(residuals))), float(np.median(np.abs(residuals)))
+    reach, margin = float(np.median(evidence.ranges[links])), GROSS_DEVIATIONS * float(np.median(evidence.deviations))
+    offset, stretch = np.abs(sound.biases).tolist()
+    gross = short > max(margin, GROSS_SHARE * reach) or typical > max(2 * margin, reach / 4)
+    gross |= stretch > GROSS_STRETCH or offset > max(margin, GROSS_OFFSET, reach / 2)
+    return 3 * max(short, typical) + 2 * (offset + stretch * reach) if gross else 0.0
 
 
 def _is_possible(telling: Telling) -> bool:

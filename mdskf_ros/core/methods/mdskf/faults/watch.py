@@ -73,7 +73,7 @@ class FaultWatch:
             return
         if largest < ALARM_RISE:
             np.minimum(self._usual_errors, largest / 2, out=self._usual_errors)
-        elif not self.remedy.doubt:
+        elif not self.remedy.unresolved:
             self._listen_for_alarm(errors)
         if self.inquiry is None and filter.time >= self._due:
             self.inquiry, self._worked = self._inquire(), filter.time
@@ -92,7 +92,7 @@ class FaultWatch:
     def findings(self, time: float, window: float) -> list[Finding]:
         """A doubt about the beacons puts every link's error in doubt too."""
         recent = self._roster.pair_time >= time - window
-        return self.remedy.findings() + ([] if self.remedy.doubt else self.links.findings(recent, time))
+        return self.remedy.findings() + ([] if self.remedy.unresolved else self.links.findings(recent, time))
 
     def _keep(self, frame: Frame) -> None:
         for frames, spacing in zip(self._frames, SPACINGS, strict=True):
@@ -135,11 +135,12 @@ class FaultWatch:
             verdict = (found and (yield from self._examine(found[0], rows, [found[1]]))) or verdict
         if not verdict:
             return
-        if verdict.suspects and not remedy.suspicious:
+        was_suspicious, news = remedy.suspicious, remedy.act(verdict)
+        if (remedy.suspicious and not was_suspicious) or remedy.misfit_pending:
             self._urgent_until = filter.time + URGENT_FOR
-        if remedy.act(verdict):
+        if news:
             self._wait, self._due = FIRST_WAIT, filter.time
-        elif remedy.at_fault or verdict.suspects:
+        elif remedy.at_fault or remedy.suspicious:
             self._wait = min(self._wait, WAIT_WHILE_AT_FAULT if remedy.at_fault else WAIT_WHILE_SUSPECT)
             self._due = min(self._due, filter.time + self._wait)
 
