@@ -101,6 +101,22 @@ def test_odometry_bridges_an_outage_and_gives_up_in_the_end():
     assert_localized(drive.go(5))
 
 
+def test_a_bad_first_position_after_an_outage_is_left_out():
+    drive = Drive()
+    drive.go(20, turn_rate=0)
+    drive.go(10, turn_rate=0, ranged=False)
+    drive.go(STEP, turn_rate=0, lie=0.8j * cmath.rect(1, drive.yaw))
+    drive.go(0.5, turn_rate=0)
+    assert drive.go(2)[:, 0].max() < 0.15
+    assert drive.fusion.relocations == 0
+
+
+def test_positions_seconds_apart_are_all_used():
+    drive = Drive()
+    errors = np.vstack([drive.go(seconds, ranged=seconds == STEP) for seconds in (STEP, 2.0) * 20])
+    assert errors[-400:, 0].max() < 0.3
+
+
 def test_a_parked_robot_keeps_its_pose():
     drive = Drive()
     drive.go(15)

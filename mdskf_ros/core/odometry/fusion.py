@@ -21,6 +21,8 @@ DEFAULT_DRIFT = 0.03
 _HEADING_FOUND, _HEADING_LOST, _POSITION_LOST = math.radians(5), math.radians(30), 2.0
 # Seconds: the least between two positions that are used, and how late one may come.
 _FIX_INTERVAL, _MAX_LATENESS = 0.04, 1.0
+# Seconds. The first positions after an outage are a tracker's worst, and would count the most, so they are left out.
+_OUTAGE, _SETTLING = 1.0, 0.2
 # A position beyond the gate is ignored. If all are for _PATIENCE seconds, the robot is where the tracker says.
 _GATE, _PATIENCE = 16.0, 1.0
 # Metres. A robot that turns up this far from where it should be was carried, and may face any way.
@@ -63,7 +65,7 @@ class OdometryFusion:
         self.relocations, self.relocated = 0, -math.inf
         self._path = Path(antenna_offset)
         self._fixes: deque[_Fix] = deque(maxlen=100)
-        self._last_fix = -math.inf
+        self._last_fix, self._last_gap, self._settled = -math.inf, math.inf, -math.inf
         self._belief: Belief | None = None
         self._placed = False
         self._has_heading = False
@@ -78,8 +80,13 @@ class OdometryFusion:
 
     def add_position(self, time: float, position: Sequence[float], covariance: Floats) -> None:
         """Take the antenna's position from a tracker's estimate. Give only those that are tracked and just ranged."""
-        if time >= self._last_fix + _FIX_INTERVAL:
-            self._last_fix = time
+        gap = time - self._last_fix
+        if gap < _FIX_INTERVAL:
+            return
+        if gap > max(_OUTAGE, 5 * self._last_gap):
+            self._settled = time + _SETTLING
+        self._last_fix, self._last_gap = time, gap
+        if time >= self._settled:
             plane = np.asarray(covariance)[:2, :2] + 1e-8 * np.eye(2)
             self._fixes.append(_Fix(time, complex(position[0], position[1]), plane))
             self._catch_up()
