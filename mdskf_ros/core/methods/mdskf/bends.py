@@ -5,19 +5,26 @@ Once other ranges have narrowed that position, it is used again. That makes the 
 
 import numpy as np
 
-from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.links import Links
+from mdskf_ros.core.methods.mdskf.measurement import Fit
 from mdskf_ros.core.roster import Roster
 
 MOSTLY_BEND, STRAIGHTER = 3.0, 0.2  # A bend's variance over the range's own, and over what it was.
+RESIDUAL_SHARE = 3.0
 KEPT_FOR = 0.3  # s
 _UNUSED = 1e12
 
 
-def bend_variances(across: Floats, distances: Floats) -> Floats:
-    """From the variance of each link's ends against each other, square to the link."""
-    bends = np.minimum(across / (2 * distances), distances)
+def bend_variances(fit: Fit, across: Floats) -> Floats:
+    """`across` is the variance of each link's ends square to it. A large residual hints at a move that way too."""
+    bends = np.minimum((across + RESIDUAL_SHARE * fit.residuals**2) / (2 * fit.distances), fit.distances)
     return 2 * bends * bends
+
+
+def is_far_off(fit: Fit, noise: float) -> bool:
+    """Whether some residual is so large that a move of that size would bend the range beyond its noise."""
+    return bool((fit.residuals * fit.residuals > 2 * noise * fit.distances).any())
 
 
 class BentRanges:
@@ -31,12 +38,14 @@ class BentRanges:
         self.rows: Indices = np.empty(0, np.intp)
         self._bends: Floats = np.empty(0)
 
-    def add(self, rows: Indices, bends: Floats, variances: Floats) -> None:
+    def add(self, rows: Indices, bends: Floats, variances: Floats) -> Mask | None:
+        """Returns which of these ranges are bent, or None if none is."""
         bent = bends > MOSTLY_BEND * variances
         if len(self.rows) or bent.any():
             older = ~np.isin(self.rows, rows)
             self.rows = np.concatenate((self.rows[older], rows[bent]))
             self._bends = np.concatenate((self._bends[older], bends[bent]))
+        return bent if bent.any() else None
 
     def links(self, time: float) -> Links | None:
         """The ranges to try again. Must be followed by `settle`."""

@@ -1,16 +1,18 @@
 """The Kalman filter: the state, its covariance, and the models of motion and of range errors that drive them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices
 from mdskf_ros.core.config import TrackerConfig
 from mdskf_ros.core.links import Links
-from mdskf_ros.core.methods.mdskf.bends import BentRanges, bend_variances
+from mdskf_ros.core.methods.mdskf.bends import BentRanges, bend_variances, is_far_off
 from mdskf_ros.core.methods.mdskf.blocks import BlockCovariance
 from mdskf_ros.core.methods.mdskf.calibration import BiasPriors
 from mdskf_ros.core.methods.mdskf.covariance import Covariance
 from mdskf_ros.core.methods.mdskf.joint import JointCovariance
-from mdskf_ros.core.methods.mdskf.jolts import is_any_torn_away, jolts
+from mdskf_ros.core.methods.mdskf.jolts import find_jolts
 from mdskf_ros.core.methods.mdskf.knowledge import Knowledge
 from mdskf_ros.core.methods.mdskf.learned import LearnedErrors
 from mdskf_ros.core.methods.mdskf.link_errors import LinkErrors
@@ -27,7 +29,7 @@ JOINT_UP_TO, JOINT_AGAIN_FROM = 190, 160  # States. The gap keeps one node's com
 FIRST_DEVIATION = 1.0  # m, or this many times the noise if that is more.
 FIRST_PER_NOISE = 5.0
 LEVEL_SLOPE = 0.15  # Beacons are level if their heights differ by less than this share of their extent.
-JOLT_EVERY, JOLT_TIME = 0.09, 0.3  # s: between looks for a jolt, and how long one is taken to have lasted.
+JOLT_EVERY, JOLT_TIME = 0.09, 0.3  # s: between looks for a jolt, and the age of the oldest range that one uses.
 MOST_REUSES = 3
 BEND_MATTERS_FROM = 0.5  # m: a position's variance over the white noise.
 
@@ -56,15 +58,18 @@ class Filter:
     def update(self, links: Links) -> None:
         """A Gauss-Newton step on the weighted stress of these ranges, with the prediction as a prior."""
         fit, variances = self._weigh(links)
-        if self.unsure or links.time > self.motion.all_held_until:
-            bends = bend_variances(self.covariance.across(fit), fit.distances)
-            self._bent.add(links.rows, bends, variances)
+        unsure = self.unsure or self._widest > BEND_MATTERS_FROM * self.noise.base
+        far = unsure and is_far_off(fit, self.errors.deviations(self.noise.mean_distance))
+        if (far or (self.errors.startled and links.time >= self._next_jolt)) and self._follow_jolts(far):
+            fit, variances = self._weigh(links)
+        bent = None
+        if unsure:
+            bends = bend_variances(fit, self.covariance.across(fit))
+            bent = self._bent.add(links.rows, bends, variances)
             variances += bends
-        self.errors.note(fit, *self.covariance.correct(fit, variances))
+        self.errors.note(fit, *self.covariance.correct(fit, variances), bent)
         if len(self._bent.rows):
             self._reuse_bent_ranges()
-        if self.errors.startled and links.time >= self._next_jolt:
-            self._follow_jolts()
 
     def learn_errors(self) -> None:
         self.errors.learn(self.time)
@@ -79,7 +84,7 @@ class Filter:
     def learn_motion(self) -> None:
         last_ranged = self._roster.last_ranged[self.state.beacon_count :]
         variances = self.covariance.variances()
-        self.motion.learn(last_ranged, self.state.velocities, variances[1])
+        self.motion.learn(last_ranged, self.state.kinematics, variances)
         self.errors.speed = self.motion.speeds[0].sum() / max(self.state.node_count, 1)
         self.unsure = variances[0].max(initial=0.0) > BEND_MATTERS_FROM * self.noise.base
 
@@ -89,7 +94,7 @@ class Filter:
         self.covariance.advance(None, self.time, self.motion)
         state.positions[:, nodes], state.velocities[:, nodes] = points, 0.0
         variances = self._first_variances(nodes)
-        variances[1] = self.motion.restart(nodes, self.time)
+        variances[1] = self.motion.restart(nodes, points, self.time)
         self.covariance.restart(nodes, variances)
         self.errors.forget(np.isin(self._roster.pairs, slots).any(axis=0))
         self.unsure = True
@@ -105,7 +110,7 @@ class Filter:
         self.state.vector[[OFFSET, STRETCH]] = offset, stretch
         self.covariance.forget_biases(np.arange(self.state.bias_size))
         self.priors.reopen()
-        self.errors.common = 0.0
+        self.errors.forget_common()
         self._apply_pins()
 
     def network(self, rows: Indices) -> Network:
@@ -115,9 +120,8 @@ class Filter:
         ranges = self.errors.newest(roster, rows) - state.vector[OFFSET] - state.delays.take(pairs).sum(axis=0)
         if self.measurement.lift:
             ranges = np.sqrt(np.maximum(ranges * ranges - self.measurement.lifts(rows), 0.0))
-        speeds = np.concatenate((np.zeros(state.beacon_count), self.motion.speeds[0]))
-        moved = speeds.take(pairs).sum(axis=0) * (self.time - roster.pair_time.take(rows))
-        return Network(state.points(), pairs, ranges, np.hypot(self.errors.deviations(np.maximum(ranges, 0.0)), moved))
+        deviations = np.hypot(self.errors.deviations(np.maximum(ranges, 0.0)), self._moved(rows))
+        return Network(state.points(), pairs, ranges, deviations)
 
     def reconfigure(self, config: TrackerConfig) -> None:
         self.config = config
@@ -152,17 +156,19 @@ class Filter:
         layout = self.measurement.layout(links.rows)
         self.covariance.advance(layout, links.time, self.motion)
         fit = self.measurement.fit(layout, self.errors.corrected(links), links.ages)
-        return fit, self.errors.variances(links, fit, self.covariance.along(fit))
+        predicted = self.covariance.along(fit)
+        self._widest = predicted.item(predicted.argmax())
+        return fit, self.errors.variances(links, fit, predicted)
 
     def _reuse_bent_ranges(self) -> None:
         for _ in range(MOST_REUSES):
             if (links := self._bent.links(self.time)) is None:
                 return
             fit, own = self._weigh(links)
-            variances = self._bent.settle(bend_variances(self.covariance.across(fit), fit.distances), own)
+            variances = self._bent.settle(bend_variances(fit, self.covariance.across(fit)), own)
             if variances is None:
                 return
-            self.errors.amend(links.rows, self.covariance.correct(fit, variances)[0])
+            self.errors.residuals[links.rows] = self.covariance.correct(fit, variances)[0]
 
     def _first_variances(self, nodes: Indices) -> Floats:
         variances = np.zeros((2, self.state.dimensions, len(nodes)))
@@ -170,17 +176,40 @@ class Filter:
         variances[0, -1, self.knowledge.fixed_height[nodes + self.state.beacon_count]] = 1e-8
         return variances
 
-    def _follow_jolts(self) -> None:
-        state, roster, errors = self.state, self._roster, self.errors
+    def _follow_jolts(self, far: bool) -> bool:
+        """Let go of nodes that have moved unexpectedly, and put those that have leapt where they now are."""
+        state, errors, covariance = self.state, self.errors, self.covariance
         errors.startled, self._next_jolt = False, self.time + JOLT_EVERY
-        rows = np.flatnonzero(roster.pair_time > self.time - JOLT_TIME)
-        news = Network(state.points(), roster.pairs.take(rows, axis=1), *errors.news(rows))
-        slots, moves = jolts(news, state.beacon_count)
-        self.shaken = is_any_torn_away(news, state.beacon_count)
-        if len(slots):
-            nodes = slots - state.beacon_count
-            variances = self.motion.hurry(nodes, moves / JOLT_TIME)
-            self.covariance.loosen(nodes, np.array([variances * JOLT_TIME**2, variances]))
+        rows = np.flatnonzero((self._roster.pair_time > self.time - JOLT_TIME) & ~errors.muted)
+        network = self.network(rows)
+        jolts = find_jolts(
+            replace(
+                network,
+                ranges=network.ranges - errors.lasting.take(rows),
+                deviations=np.hypot(errors.usual(rows), self._moved(rows)),
+            ),
+            state.beacon_count,
+            far,
+        )
+        self.shaken = jolts is not None and jolts.torn
+        if jolts is None or not len(jolts.slots):
+            return False
+        nodes, leaps = jolts.slots - state.beacon_count, jolts.leaps
+        variances = self.motion.hurry(nodes, jolts.moves, self.time)
+        covariance.loosen(nodes, variances)
+        if leaps.any():
+            variances[0], variances[1] = 9 * jolts.variances, covariance.variances()[1][:, nodes]
+            variances[0] = np.minimum(variances[0], self._first_variances(nodes)[0])
+            state.positions[:, nodes[leaps]] += jolts.moves[:, leaps]
+            covariance.restart(nodes[leaps], variances[..., leaps])
+        return True
+
+    def _moved(self, rows: Indices) -> Floats:
+        """How far each link's length may have changed since its newest range."""
+        speeds = np.concatenate((np.zeros(self.state.beacon_count), self.motion.speeds[0]))
+        return speeds.take(self._roster.pairs.take(rows, axis=1)).sum(axis=0) * (
+            self.time - self._roster.pair_time.take(rows)
+        )
 
     def _switch(self, kind: type[JointCovariance | BlockCovariance]) -> None:
         old = self.covariance

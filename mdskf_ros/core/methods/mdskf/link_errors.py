@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mdskf_ros.core.arrays import Floats, Indices
+from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.links import Links
 from mdskf_ros.core.methods.mdskf.measurement import Fit
 from mdskf_ros.core.methods.mdskf.noise import WhiteNoise
@@ -38,7 +38,7 @@ class LinkErrors:
     def __init__(self, noise: WhiteNoise) -> None:
         self.noise, self.common, self._on_return = noise, 0.0, 0.0
         self.speed, self.startled = 1.0, False
-        self._log: list[tuple[Indices, Floats, Floats, Floats]] = []
+        self._log: list[tuple[Floats, ...]] = []
         self._leverage, self._time = 0.0, -math.inf
         self._table, self.distrust = np.empty((len(_FIRST), 0)), np.empty(0)
         self.muted = np.empty(0, bool)
@@ -60,6 +60,10 @@ class LinkErrors:
         self._log.clear()
         self._table[:3, rows] = _FIRST[:3]
         self.refresh()
+
+    def forget_common(self) -> None:
+        """What all links seemed to share came from a fault that has been repaired."""
+        self.common = self._on_return = 0.0
 
     def bias_shares(self) -> tuple[float, float]:
         """How much of the usual prior variance is left for the site's biases, and for the nodes' own delays."""
@@ -92,18 +96,14 @@ class LinkErrors:
             variances += squares * (surprise > WILD)
         return variances
 
-    def note(self, fit: Fit, residuals: Floats, leverage: float) -> None:
-        """Keep what an update left over, for `learn`."""
+    def note(self, fit: Fit, residuals: Floats, leverage: float, bent: Mask | None) -> None:
+        """Keep what an update left over, for `learn`. A `bent` range's residual says nothing of the radio."""
         rows = fit.layout.rows
-        self._log.append((rows, residuals, self.residuals.take(rows), fit.distances))
+        entry = rows, residuals, self.residuals.take(rows), fit.distances
         self.residuals[rows] = residuals
-        self._leverage += leverage
-
-    def amend(self, rows: Indices, residuals: Floats) -> None:
-        """A second pass over these links' newest ranges has left smaller residuals, which replace those noted."""
-        self.residuals[rows] = residuals
-        for noted, left, _, _ in self._log[-1:]:
-            left[:] = self.residuals.take(noted)
+        if bent is None or not bent.all():
+            self._log.append(entry if bent is None else tuple(array[~bent] for array in entry))
+            self._leverage += leverage
 
     def learn(self, time: float) -> None:
         if not self._log:
@@ -138,9 +138,9 @@ class LinkErrors:
         self._time = time
         self.refresh()
 
-    def news(self, rows: Indices) -> tuple[Floats, Floats]:
-        """How far these links' newest residuals are from their lasting ones, and how far is usual."""
-        return np.nan_to_num((self.residuals - self.lasting).take(rows)), np.sqrt(self._variances[0].take(rows))
+    def usual(self, rows: Indices) -> Floats:
+        """The deviation that is expected of these links' residuals."""
+        return np.sqrt(self._variances[0].take(rows))
 
     def floor(self) -> Floats:
         """The variance of each link's error that no amount of averaging removes."""

@@ -18,9 +18,11 @@ TREND_TIME, TREND_LEAST_MEMORY = 0.87, 0.64
 SURGE_FROM, SURGE_GAIN = 1.74, 0.72
 BOOST_GAIN, BOOST_BALANCE, BOOST_LEAK, BOOST_LIMITS = 0.7, 0.14, 0.19, (-1.18, 1.3)
 WALK_PER_SPEED, LEAST_WALK, VERTICAL_WALK = 0.4, 0.03, 0.1
+JOLT_TIME, MOST_JOLT, MOST_CLIMB = 0.3, 3.0, 0.15  # s, m/s, m
+SELDOM = 1.2  # s
 LEAST_HOLD, COAST_TIME, SILENT_AGILITY = 0.5, 1.5, 0.06
 
-_SPEED, _TREND, _BOOST, _VELOCITY, _VARIANCE = range(5)
+_SPEED, _TREND, _BOOST, _POSITION, _VELOCITY, _VARIANCE = range(6)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +54,10 @@ class Motion:
         self._vertical = (np.arange(dimensions) == 2)[:, None]
         self._same_kind = 1.0 * (self._vertical == self._vertical.T)
         self._pool = self._same_kind / self._same_kind.sum(axis=1)  # Averages over the two horizontal axes.
-        self._first = np.zeros((5, dimensions, 1))
+        self._first = np.zeros((6, dimensions, 1))
         self._first[_SPEED] = FIRST_SPEED * np.where(self._vertical, VERTICAL_SHARE, 1.0)
         self._least_walk = np.where(self._vertical, VERTICAL_WALK, LEAST_WALK) ** 2
-        self._learned = np.empty((5, dimensions, 0))
+        self._learned = np.empty((6, dimensions, 0))
         self._seen, self._interval, self._pinned = np.empty((3, 0))
         self._free = np.empty((dimensions, 0), bool)
         self._set_dynamics()
@@ -81,48 +83,53 @@ class Motion:
         self._free[-1] = ~fixed_height
         self._set_dynamics()
 
-    def restart(self, nodes: Indices, time: float) -> Floats:
+    def restart(self, nodes: Indices, points: Floats, time: float) -> Floats:
         """Forget how these nodes move. Returns the variances (d, n) that their velocities start with."""
         self._learned[:, :, nodes] = self._first
         variances = (2 * self._first[_SPEED]) ** 2 * self._free[:, nodes] + 1e-12
         self._learned[_VARIANCE][:, nodes] = variances
-        self._seen[nodes] = time
+        self._learned[_POSITION][:, nodes], self._seen[nodes] = points, time
         self._set_dynamics()
         return variances
 
-    def hurry(self, nodes: Indices, velocities: Floats) -> Floats:
-        """These nodes have changed velocity by about this much (d, n). Returns the variances to add for it."""
-        variances = self._pool.dot(velocities * velocities) * self._free[:, nodes] * np.isnan(self._pinned[nodes])
-        variances[2:] = np.minimum(variances[2:], FIRST_SPEED**2)  # Heights are seldom measured well enough to tell.
+    def hurry(self, nodes: Indices, moves: Floats, time: float) -> Floats:
+        """These nodes are this far (d, n) from their predictions. Returns the variances (2, d, n) to add for it."""
+        squares = self._pool.dot(moves * moves) * self._free[:, nodes] * np.isnan(self._pinned[nodes])
+        squares[2:] = np.minimum(squares[2:], MOST_CLIMB**2)  # Heights are seldom measured well enough to tell.
+        variances = np.minimum(squares / np.maximum(time - self._seen[nodes], JOLT_TIME) ** 2, MOST_JOLT**2)
         self._learned[_SPEED][:, nodes] = np.maximum(
             self.speeds[:, nodes], np.sqrt(np.minimum(variances, FIRST_SPEED**2))
         )
         self._learned[_VARIANCE][:, nodes] += variances
         self._set_dynamics()
-        return variances
+        return np.array([squares, variances])
 
     def transition(
         self, since: Floats | float, time: float, nodes: Selection = ALL
     ) -> tuple[Floats, Floats | None, Floats]:
         """`Dynamics.travel` and `added_noise`. While no node is slowing, travel is a number and the decay None."""
         elapsed = time - since
-        if time <= self.all_held_until and isinstance(elapsed, float) and nodes is ALL:
+        if time <= self._all_held_until and isinstance(elapsed, float) and nodes is ALL:
             square = elapsed * elapsed
             weights = np.array([[square * elapsed / 3, elapsed], [square / 2, 0.0], [square / 2, 0.0], [elapsed, 0.0]])
             return elapsed, None, weights.dot(self._flat_noise)  # type: ignore[return-value]
         travel, decay = self.dynamics.travel(since, time, nodes)
         return travel, decay, self.dynamics.added_noise(elapsed, travel, decay, nodes)
 
-    def learn(self, last_ranged: Floats, velocities: Floats, variances: Floats) -> None:
-        """Adapt to how the ranges have corrected each velocity (d, n) since the last call."""
+    def learn(self, last_ranged: Floats, kinematics: Floats, spreads: Floats) -> None:
+        """Adapt to how the ranges have corrected the `kinematics` (2, d, n), whose variances are `spreads`."""
         elapsed = last_ranged - self._seen
         heard = elapsed > 0
         nodes = ALL if heard.all() else heard.nonzero()[0]
-        elapsed, velocities, variances = elapsed[nodes], velocities[:, nodes], variances[:, nodes]
-        speed, trend, boost, old_velocities, old_variances = self._learned[:, :, nodes]
+        elapsed, (positions, velocities), variances = elapsed[nodes], kinematics[..., nodes], spreads[1][:, nodes]
+        speed, trend, boost, old_positions, old_velocities, old_variances = self._learned[:, :, nodes]
         pool = self._pool.dot
 
         squares = self._same_kind.dot(velocities * velocities - 0.5 * variances)
+        if (seldom := elapsed > SELDOM).any():
+            # A node can turn between ranges so far apart, and then only its steps show its speed.
+            steps = self._same_kind.dot((positions - old_positions) ** 2 - 2 * spreads[0][:, nodes])
+            squares = np.maximum(squares, steps * (seldom / elapsed) ** 2)
         change = np.sqrt(np.maximum(squares, 0.0)) - speed
         speed = speed - change * np.expm1(elapsed / np.where(change > 0, -SPEED_RISE_TIME, -SPEED_FALL_TIME))
 
@@ -136,22 +143,23 @@ class Motion:
         memory = np.maximum(np.exp(elapsed * (-1 / TREND_TIME)), TREND_LEAST_MEMORY)
         trend = memory * trend + np.sqrt(1 - memory * memory) * surprise
 
-        self._learned[:, :, nodes] = speed, trend, boost, velocities, variances
+        self._learned[:, :, nodes] = speed, trend, boost, positions, velocities, variances
         interval = self._interval[nodes]
-        self._interval[nodes] = interval + 0.3 * (np.minimum(elapsed, 2 * interval + 1.0) - interval)
+        smoothed = interval + 0.3 * (np.minimum(elapsed, 2 * interval + 1.0) - interval)
+        self._interval[nodes] = np.where(interval > 0, smoothed, elapsed)
         self._seen[nodes] = last_ranged[nodes]
         self._set_dynamics()
 
     def _set_dynamics(self) -> None:
-        speed, trend, boost = self._learned[:_VELOCITY]
+        speed, trend, boost = self._learned[:_POSITION]
         surge = np.maximum(self._pool.dot(trend * trend) - SURGE_FROM, 0.0)
         noise = np.empty((2, *speed.shape))
         noise[0] = ((AGILITY_PER_SPEED * speed + LEAST_AGILITY) * np.exp(boost)) ** 2 * (1 + SURGE_GAIN * surge * surge)
         noise[0, 2:] += CLIMB_SHARE**2 * noise[0, 0]
-        noise[1] = (WALK_PER_SPEED * speed) ** 2 * np.minimum(self._interval, 1.0) + self._least_walk
+        noise[1] = (WALK_PER_SPEED * speed) ** 2 * self._interval + self._least_walk
         pinned = self._pinned >= 0
         noise[0][:, pinned], noise[1][:, pinned] = self._pinned[pinned] ** 2, 1e-12
         noise *= self._free
         self.dynamics = Dynamics(noise, self._seen + np.maximum(2.5 * self._interval, LEAST_HOLD))
         self._flat_noise = noise.reshape(2, -1)
-        self.all_held_until = self.dynamics.held_until.min(initial=np.inf)
+        self._all_held_until = self.dynamics.held_until.min(initial=np.inf)

@@ -14,7 +14,7 @@ MISFIT, SUSPECT_SHARE = 3.0, 0.15  # Deviations; the share of a node's links, wh
 MARGIN, YOUNG_MARGIN, MOST_LEFT = 6.0, 2.0, 0.6  # The loss that a new place must save, and the share it may leave.
 FIRST_WAIT, LONGEST_WAIT = 0.5, 16.0
 # Work is counted in links. It is earned as ranges and time go by, so that no input can stall the tracker.
-JOB_WORK, MOST_WORK, WORK_PER_RANGE, WORK_PER_SECOND = 100.0, 6000.0, 0.2, 400.0
+JOB_WORK, MOST_WORK, WORK_PER_RANGE, WORK_PER_SECOND = 100.0, 30_000.0, 0.2, 1000.0
 
 _FIRST = np.array([[np.inf], [0.0], [-np.inf], [FIRST_WAIT], [0.0], [0.0]])
 
