@@ -65,7 +65,7 @@ def test_agility_follows_the_motion():
 def test_a_node_that_has_long_stood_is_followed_when_it_dashes_off(speed):
     world = World(centres=[(5, 5)], speed=0)
     standing = world.truth
-    world.truth = lambda time: standing(time) + (speed * np.clip(time - 40, 0, 2), 0)
+    world.truth = lambda time: standing(time) + np.array([speed * np.clip(time - 40, 0, 2), 0])
     run = world.run(world.tracker(), 46).since(40)
     assert run.errors.max() < 0.5 * speed
     assert run.errors.mean() < 0.07 * speed

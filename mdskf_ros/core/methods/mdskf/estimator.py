@@ -11,6 +11,7 @@ from mdskf_ros.core.links import Links
 from mdskf_ros.core.methods.mdskf import constraints
 from mdskf_ros.core.methods.mdskf.arrange import Arranger
 from mdskf_ros.core.methods.mdskf.chores import Chores
+from mdskf_ros.core.methods.mdskf.correction import Correction
 from mdskf_ros.core.methods.mdskf.faults.watch import LOOK_EVERY, FaultWatch
 from mdskf_ros.core.methods.mdskf.filter import Filter
 from mdskf_ros.core.methods.mdskf.geometry import Geometry
@@ -34,6 +35,7 @@ class Estimator(Method):
         super().__init__(site, roster, config)
         self.filter = Filter(site, roster, config)
         self._placement = Placement(Arranger(site, self.filter.knowledge), roster.beacon_count)
+        self._correction = Correction(self.filter, roster)
         self._geometry = Geometry(self.filter, roster)
         self._faults = FaultWatch(site, self.filter, roster, self._start_afresh)
         self._chores = Chores(
@@ -56,12 +58,11 @@ class Estimator(Method):
         if self._new_links:
             self._place_newcomers()
         usable = links if self._placement.all_placed else self._between_placed(links)
-        if usable is not None:
-            self.filter.update(usable)
+        torn = usable is not None and self._correction.apply(usable)
         busy = self._chores.run(links.time)
         if self._faults.inquiry:
             self._faults.work(busy)
-        if self._geometry.is_outdated_by(links):
+        if torn or self._geometry.is_outdated_by(links):
             self._geometry.review(self._placement.placed, self._faults.remedy.doubted, self.config)
 
     def solution(self, time: float) -> Solution:
@@ -69,6 +70,7 @@ class Estimator(Method):
         return cast(Solution, Snapshot(self.filter, self._geometry.doubts, placed, time))
 
     def keep(self, slots: Mask, rows: Mask) -> None:
+        self._correction.bent.clear()
         self._resize(ALL if slots.all() else slots, rows)
 
     def reconfigure(self, config: TrackerConfig) -> None:

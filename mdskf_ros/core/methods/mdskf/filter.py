@@ -1,22 +1,17 @@
 """The Kalman filter: the state, its covariance, and the models of motion and of range errors that drive them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices
 from mdskf_ros.core.config import TrackerConfig
-from mdskf_ros.core.links import Links
-from mdskf_ros.core.methods.mdskf.bends import BentRanges, bend_variances, is_far_off
 from mdskf_ros.core.methods.mdskf.blocks import BlockCovariance
 from mdskf_ros.core.methods.mdskf.calibration import BiasPriors
 from mdskf_ros.core.methods.mdskf.covariance import Covariance
 from mdskf_ros.core.methods.mdskf.joint import JointCovariance
-from mdskf_ros.core.methods.mdskf.jolts import find_jolts
 from mdskf_ros.core.methods.mdskf.knowledge import Knowledge
 from mdskf_ros.core.methods.mdskf.learned import LearnedErrors
 from mdskf_ros.core.methods.mdskf.link_errors import LinkErrors
-from mdskf_ros.core.methods.mdskf.measurement import Fit, Measurement
+from mdskf_ros.core.methods.mdskf.measurement import Measurement
 from mdskf_ros.core.methods.mdskf.motion import Motion
 from mdskf_ros.core.methods.mdskf.network import Network
 from mdskf_ros.core.methods.mdskf.noise import WhiteNoise
@@ -26,11 +21,8 @@ from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
 
 JOINT_UP_TO, JOINT_AGAIN_FROM = 190, 160  # States. The gap keeps one node's coming and going from switching.
-FIRST_DEVIATION = 1.0  # m, or this many times the noise if that is more.
-FIRST_PER_NOISE = 5.0
+FIRST_DEVIATION, FIRST_PER_NOISE = 1.0, 5.0  # m, or this many times the noise if that is more.
 LEVEL_SLOPE = 0.15  # Beacons are level if their heights differ by less than this share of their extent.
-JOLT_EVERY, JOLT_TIME = 0.09, 0.3  # s: between looks for a jolt, and the age of the oldest range that one uses.
-MOST_REUSES = 3
 BEND_MATTERS_FROM = 0.5  # m: a position's variance over the white noise.
 
 
@@ -48,28 +40,15 @@ class Filter:
         self.priors = BiasPriors(self.state, self.noise)
         no_nodes = np.empty((2, 2, site.dimensions, site.dimensions, 0))
         self.covariance: Covariance = JointCovariance(self.state, -np.inf, self.state.biases, no_nodes)
-        self._bent = BentRanges(roster)
-        self.time = self._next_jolt = -np.inf
+        self.time = -np.inf
         spreads = np.ptp(site.beacons, axis=0) if site.beacon_ids else ()
         self._level = len(spreads) == 3 and spreads[2] < LEVEL_SLOPE * spreads[:2].max()
-        self.unsure, self.shaken = True, False
+        self.unsure = True
         self.resize_nodes(ALL)
 
-    def update(self, links: Links) -> None:
-        """A Gauss-Newton step on the weighted stress of these ranges, with the prediction as a prior."""
-        fit, variances = self._weigh(links)
-        unsure = self.unsure or self._widest > BEND_MATTERS_FROM * self.noise.base
-        far = unsure and is_far_off(fit, self.errors.deviations(self.noise.mean_distance))
-        if (far or (self.errors.startled and links.time >= self._next_jolt)) and self._follow_jolts(far):
-            fit, variances = self._weigh(links)
-        bent = None
-        if unsure:
-            bends = bend_variances(fit, self.covariance.across(fit))
-            bent = self._bent.add(links.rows, bends, variances)
-            variances += bends
-        self.errors.note(fit, *self.covariance.correct(fit, variances), bent)
-        if len(self._bent.rows):
-            self._reuse_bent_ranges()
+    def is_wide(self, variance: float) -> bool:
+        """Whether a position with this variance is unsure enough for ranges to it to bend."""
+        return variance > BEND_MATTERS_FROM * self.noise.base
 
     def learn_errors(self) -> None:
         self.errors.learn(self.time)
@@ -77,7 +56,7 @@ class Filter:
         if opened and self._level:
             # Under level beacons an offset first passes for height, so the heights so far must not vouch for it.
             nodes = np.arange(self.state.node_count)
-            variances = self._first_variances(nodes)
+            variances = self.first_variances(nodes)
             variances[0, :2] = 0.0
             self.covariance.loosen(nodes, variances)
 
@@ -86,18 +65,25 @@ class Filter:
         variances = self.covariance.variances()
         self.motion.learn(last_ranged, self.state.kinematics, variances)
         self.errors.speed = self.motion.speeds[0].sum() / max(self.state.node_count, 1)
-        self.unsure = variances[0].max(initial=0.0) > BEND_MATTERS_FROM * self.noise.base
+        self.unsure = self.is_wide(variances[0].max(initial=0.0))
 
     def restart(self, nodes: Indices, points: Floats) -> None:
         """Start these nodes afresh, standing at `points` (d, n)."""
         state, slots = self.state, nodes + self.state.beacon_count
         self.covariance.advance(None, self.time, self.motion)
         state.positions[:, nodes], state.velocities[:, nodes] = points, 0.0
-        variances = self._first_variances(nodes)
+        variances = self.first_variances(nodes)
         variances[1] = self.motion.restart(nodes, points, self.time)
         self.covariance.restart(nodes, variances)
         self.errors.forget(np.isin(self._roster.pairs, slots).any(axis=0))
         self.unsure = True
+
+    def first_variances(self, nodes: Indices) -> Floats:
+        """The variances (2, d, n) of newly placed nodes, with those of velocity left at zero."""
+        variances = np.zeros((2, self.state.dimensions, len(nodes)))
+        variances[0] = max(FIRST_DEVIATION, FIRST_PER_NOISE * self.noise.deviations(self.noise.mean_distance)) ** 2
+        variances[0, -1, self.knowledge.fixed_height[nodes + self.state.beacon_count]] = 1e-8
+        return variances
 
     def move_beacons(self, places: Floats, lift: float) -> None:
         """Take the beacons to be at `places` (beacons, d), and √`lift` above the nodes."""
@@ -113,15 +99,18 @@ class Filter:
         self.errors.forget_common()
         self._apply_pins()
 
-    def network(self, rows: Indices) -> Network:
+    def network(self, rows: Indices, deviations: Floats | None = None) -> Network:
         """These rows' newest ranges, less the biases learned so far, and less sure the older they are."""
         state, roster = self.state, self._roster
         pairs = roster.pairs.take(rows, axis=1)
         ranges = self.errors.newest(roster, rows) - state.vector[OFFSET] - state.delays.take(pairs).sum(axis=0)
         if self.measurement.lift:
             ranges = np.sqrt(np.maximum(ranges * ranges - self.measurement.lifts(rows), 0.0))
-        deviations = np.hypot(self.errors.deviations(np.maximum(ranges, 0.0)), self._moved(rows))
-        return Network(state.points(), pairs, ranges, deviations)
+        if deviations is None:
+            deviations = self.errors.deviations(np.maximum(ranges, 0.0))
+        speeds = np.concatenate((np.zeros(state.beacon_count), self.motion.speeds[0]))
+        moved = speeds.take(pairs).sum(axis=0) * (self.time - roster.pair_time.take(rows))
+        return Network(state.points(), pairs, ranges, np.hypot(deviations, moved))
 
     def reconfigure(self, config: TrackerConfig) -> None:
         self.config = config
@@ -149,67 +138,6 @@ class Filter:
     def resize_rows(self, kept: Selection) -> None:
         (self.measurement.extend if kept is ALL else self.measurement.index)(self._roster.pairs)
         self.errors.resize(kept, self._roster.pair_range)
-        if kept is not ALL:
-            self._bent.clear()
-
-    def _weigh(self, links: Links) -> tuple[Fit, Floats]:
-        layout = self.measurement.layout(links.rows)
-        self.covariance.advance(layout, links.time, self.motion)
-        fit = self.measurement.fit(layout, self.errors.corrected(links), links.ages)
-        predicted = self.covariance.along(fit)
-        self._widest = predicted.item(predicted.argmax())
-        return fit, self.errors.variances(links, fit, predicted)
-
-    def _reuse_bent_ranges(self) -> None:
-        for _ in range(MOST_REUSES):
-            if (links := self._bent.links(self.time)) is None:
-                return
-            fit, own = self._weigh(links)
-            variances = self._bent.settle(bend_variances(fit, self.covariance.across(fit)), own)
-            if variances is None:
-                return
-            self.errors.residuals[links.rows] = self.covariance.correct(fit, variances)[0]
-
-    def _first_variances(self, nodes: Indices) -> Floats:
-        variances = np.zeros((2, self.state.dimensions, len(nodes)))
-        variances[0] = max(FIRST_DEVIATION, FIRST_PER_NOISE * self.noise.deviations(self.noise.mean_distance)) ** 2
-        variances[0, -1, self.knowledge.fixed_height[nodes + self.state.beacon_count]] = 1e-8
-        return variances
-
-    def _follow_jolts(self, far: bool) -> bool:
-        """Let go of nodes that have moved unexpectedly, and put those that have leapt where they now are."""
-        state, errors, covariance = self.state, self.errors, self.covariance
-        errors.startled, self._next_jolt = False, self.time + JOLT_EVERY
-        rows = np.flatnonzero((self._roster.pair_time > self.time - JOLT_TIME) & ~errors.muted)
-        network = self.network(rows)
-        jolts = find_jolts(
-            replace(
-                network,
-                ranges=network.ranges - errors.lasting.take(rows),
-                deviations=np.hypot(errors.usual(rows), self._moved(rows)),
-            ),
-            state.beacon_count,
-            far,
-        )
-        self.shaken = jolts is not None and jolts.torn
-        if jolts is None or not len(jolts.slots):
-            return False
-        nodes, leaps = jolts.slots - state.beacon_count, jolts.leaps
-        variances = self.motion.hurry(nodes, jolts.moves, self.time)
-        covariance.loosen(nodes, variances)
-        if leaps.any():
-            variances[0], variances[1] = 9 * jolts.variances, covariance.variances()[1][:, nodes]
-            variances[0] = np.minimum(variances[0], self._first_variances(nodes)[0])
-            state.positions[:, nodes[leaps]] += jolts.moves[:, leaps]
-            covariance.restart(nodes[leaps], variances[..., leaps])
-        return True
-
-    def _moved(self, rows: Indices) -> Floats:
-        """How far each link's length may have changed since its newest range."""
-        speeds = np.concatenate((np.zeros(self.state.beacon_count), self.motion.speeds[0]))
-        return speeds.take(self._roster.pairs.take(rows, axis=1)).sum(axis=0) * (
-            self.time - self._roster.pair_time.take(rows)
-        )
 
     def _switch(self, kind: type[JointCovariance | BlockCovariance]) -> None:
         old = self.covariance

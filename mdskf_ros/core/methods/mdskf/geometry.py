@@ -70,10 +70,7 @@ class Geometry:
         )
 
     def is_outdated_by(self, links: Links) -> bool:
-        """Whether these links tear a node away, bring one back from silence, or are new to an ambiguous one."""
-        if self._filter.shaken:
-            self._filter.shaken = False
-            return True
+        """Whether these links bring a node back from silence, or give an ambiguous one a link that it lacked."""
         return self._watched is not None and bool(self._watched.take(links.rows, mode="clip").any())
 
     def _watch(self, rows: Indices, arrows: Indices, config: TrackerConfig) -> None:

@@ -18,14 +18,14 @@ COMMON_SHARE, COMMON_TIME = 0.117, 3.0
 LEAST_LASTING = 0.03  # m. No radio is better than this, however smooth its output.
 CORRELATION_TIME = 0.2
 CORRELATION_LENGTH, LEAST_SPEED = 0.03, 0.1  # An error lasts longer still between ends that barely move.
-RETURN_AFTER, RETURN_MEMORY, RETURN_SHARE = 5.0, 30.0, 3.0
+RETURN_AFTER, RETURN_MEMORY, RETURN_FADE_TIME, RETURN_SHARE = 5.0, 30.0, 200.0, 3.0
 WHITE_SHARE = 1.0
 QUALITY_RATE, QUALITY_SHARE = 0.22, 0.17
 LONG_FREEDOM, SHORT_FREEDOM = 1.5, 20.0  # Of the Student t that weighs ranges which are too long or too short.
 STARTLING, WILD = 6.0, 115.0  # Squared deviations.
 FLOOR_OWN, FLOOR_COMMON, FLOOR_WHITE, FLOOR_LEAST = 0.28, 1.68, 0.095, 0.027
 
-_FIRST = np.array([[np.nan], [0.0], [0.0], [1.0], [-np.inf], [1.0], [np.nan]])
+_FIRST = np.array([[np.nan], [0.0], [1.0], [-np.inf], [1.0], [np.nan]])
 
 
 class LinkErrors:
@@ -51,14 +51,14 @@ class LinkErrors:
         self._table = resized(self._table, kept, len(ranges), _FIRST)
         self.distrust = resized(self.distrust, kept, len(ranges), 0.0)
         self.muted = resized(self.muted, kept, len(ranges), False)
-        self.residuals, self.lasting, self._count, self._quality, self._heard, self.gaps, self.distances = self._table
+        self.residuals, self.lasting, self._quality, self._heard, self.gaps, self.distances = self._table
         np.copyto(self.distances, ranges, where=np.isnan(self.distances))
         self.refresh()
 
     def forget(self, rows: Selection) -> None:
         """These links' residuals were against a position that has been given up."""
         self._log.clear()
-        self._table[:3, rows] = _FIRST[:3]
+        self._table[:2, rows] = _FIRST[:2]
         self.refresh()
 
     def forget_common(self) -> None:
@@ -123,7 +123,8 @@ class LinkErrors:
             quality = self._quality.take(rows)
             self._quality[rows] = np.where(stepped, quality + QUALITY_RATE * (sizes / deviations - quality), quality)
 
-        returned = (self._heard.take(rows) < time - RETURN_AFTER) & stepped
+        returned = np.isfinite(heard := self._heard.take(rows)) & (heard < time - RETURN_AFTER)
+        self._on_return *= math.exp((self._time - time) / RETURN_FADE_TIME)
         if count := np.count_nonzero(returned):
             self._learn_on_return(residuals[returned], deviations[returned], count)
 
@@ -188,4 +189,3 @@ class LinkErrors:
         self.lasting *= np.where(heard, 1.0, math.exp((self._time - time) / LASTING_FADE_TIME))
         np.copyto(self.gaps, gaps, where=heard)
         self._heard[heard] = time
-        self._count += counts
