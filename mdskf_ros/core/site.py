@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 EVERY_NODE = "*"
 LOW_BEACON_HEIGHT = 1.5
+LEVEL_SLOPE = 0.15
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,14 @@ class Site:
     def prior(self, name: str) -> NodePrior:
         """What is known of a node, in the user's frame: subtract `origin` from heights and positions."""
         return self._priors.get(name, self._default)
+
+    @property
+    def is_level(self) -> bool:
+        """Whether this is a 3D site whose beacons are at much the same height."""
+        if self.dimensions == 2 or not self.beacon_ids:
+            return False
+        extents = np.ptp(self.beacons, axis=0)
+        return bool(extents[2] < LEVEL_SLOPE * extents[:2].max())
 
     @property
     def usual_side(self) -> float:

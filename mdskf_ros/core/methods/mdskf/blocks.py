@@ -106,7 +106,7 @@ class BlockCovariance(Covariance):
 
         precisions = 1 / np.maximum(self._biases[active.biases], 1e-30)
         split = len(precisions)
-        bias_gains = np.bincount(active.delays, both, split)
+        bias_gains: Floats = np.bincount(active.delays, both, split)
         bias_gains[OFFSET], bias_gains[STRETCH] = weights.sum(), weights.dot(slopes[-1] * slopes[-1])
         active.jacobian.fill(slopes)
         prior = _block_diagonal(precisions, information)

@@ -1,4 +1,4 @@
-"""The default method, one named step a line."""
+"""The default method: which of its parts runs when."""
 
 from dataclasses import fields, replace
 from typing import cast
@@ -49,6 +49,7 @@ class Estimator(Method):
         )
         self._ranges_seen, self._new_links = 0, False
         self._resize(ALL, ALL)
+        self._review_afresh()
 
     def update(self, links: Links) -> None:
         self.filter.time = links.time
@@ -63,7 +64,7 @@ class Estimator(Method):
         if self._faults.inquiry:
             self._faults.work(busy)
         if torn or self._geometry.is_outdated_by(links):
-            self._geometry.review(self._placement.placed, self._faults.remedy.doubted, self.config)
+            self._judge_geometry()
 
     def solution(self, time: float) -> Solution:
         placed = None if self._placement.all_placed else self._placement.placed[self.roster.beacon_count :]
@@ -90,8 +91,7 @@ class Estimator(Method):
         return self.filter.errors.nlos_probability()
 
     def _resize(self, slots: Selection, rows: Selection) -> None:
-        first = not hasattr(self, "_row_count")
-        new_slots = first or slots is not ALL or len(self.roster.ids) != len(self._placement.placed)
+        new_slots = slots is not ALL or len(self.roster.ids) != len(self._placement.placed)
         if new_slots:
             self.filter.resize_nodes(slots)
             self._placement.resize(slots, len(self.roster.ids))
@@ -155,11 +155,14 @@ class Estimator(Method):
 
     def _review_afresh(self) -> None:
         self._geometry.forget()
+        self._judge_geometry()
+
+    def _judge_geometry(self) -> None:
         self._geometry.review(self._placement.placed, self._faults.remedy.doubted, self.config)
 
     def _review(self) -> None:
         filter, geometry, roster = self.filter, self._geometry, self.roster
-        geometry.review(self._placement.placed, self._faults.remedy.doubted, self.config)
+        self._judge_geometry()
         if geometry.doubts.height_ambiguous.any():
             constraints.keep_side(filter, geometry.anchoring, roster.pairs, self.site.usual_side)
         heard = roster.last_ranged > filter.time - REVIEW_EVERY

@@ -22,13 +22,12 @@ from mdskf_ros.core.site import Site
 
 JOINT_UP_TO, JOINT_AGAIN_FROM = 190, 160  # States. The gap keeps one node's coming and going from switching.
 FIRST_DEVIATION, FIRST_PER_NOISE = 1.0, 5.0  # m, or this many times the noise if that is more.
-LEVEL_SLOPE = 0.15  # Beacons are level if their heights differ by less than this share of their extent.
 BEND_MATTERS_FROM = 0.5  # m: a position's variance over the white noise.
 
 
 class Filter:
     def __init__(self, site: Site, roster: Roster, config: TrackerConfig) -> None:
-        self._roster, self.config = roster, config
+        self._site, self._roster, self.config = site, roster, config
         self.knowledge = Knowledge(site)
         self.state = State(site.beacons)
         self.measurement = Measurement(self.state)
@@ -41,8 +40,6 @@ class Filter:
         no_nodes = np.empty((2, 2, site.dimensions, site.dimensions, 0))
         self.covariance: Covariance = JointCovariance(self.state, -np.inf, self.state.biases, no_nodes)
         self.time = -np.inf
-        spreads = np.ptp(site.beacons, axis=0) if site.beacon_ids else ()
-        self._level = len(spreads) == 3 and spreads[2] < LEVEL_SLOPE * spreads[:2].max()
         self.unsure = True
         self.resize_nodes(ALL)
 
@@ -53,7 +50,7 @@ class Filter:
     def learn_errors(self) -> None:
         self.errors.learn(self.time)
         opened = self.priors.widen(self.time, self.covariance.bias_variances(), self.errors.bias_shares())
-        if opened and self._level:
+        if opened and self._site.is_level:
             # Under level beacons an offset first passes for height, so the heights so far must not vouch for it.
             nodes = np.arange(self.state.node_count)
             variances = self.first_variances(nodes)
@@ -75,7 +72,7 @@ class Filter:
         variances = self.first_variances(nodes)
         variances[1] = self.motion.restart(nodes, points, self.time)
         self.covariance.restart(nodes, variances)
-        self.errors.forget(np.isin(self._roster.pairs, slots).any(axis=0))
+        self.errors.forget(np.flatnonzero(np.isin(self._roster.pairs, slots).any(axis=0)))
         self.unsure = True
 
     def first_variances(self, nodes: Indices) -> Floats:
@@ -121,7 +118,7 @@ class Filter:
     def resize_nodes(self, kept: Selection) -> None:
         """Match the roster's slots, of which the `kept` ones are known. Must be followed by `resize_rows`."""
         state, ids = self.state, self._roster.ids
-        nodes, count = kept if kept is ALL else kept[state.beacon_count :], len(ids) - state.beacon_count
+        nodes, count = kept if isinstance(kept, slice) else kept[state.beacon_count :], len(ids) - state.beacon_count
         joint = isinstance(self.covariance, JointCovariance)
         size = state.beacon_count + (1 + 2 * state.dimensions) * count
         if joint and size > JOINT_UP_TO:

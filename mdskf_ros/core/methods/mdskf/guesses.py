@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdskf_ros.core.arrays import Floats, Indices, Mask
+from mdskf_ros.core.arrays import Floats, Mask
 from mdskf_ros.core.mds import classical_mds, complete, register
 from mdskf_ros.core.methods.mdskf.network import Network
 from mdskf_ros.core.methods.mdskf.stacks import apply, dot, outer_totals, totals
@@ -65,7 +65,7 @@ def _landmark_mds(network: Network, ranges: Floats, free: Mask) -> Floats:
 
     both_ways = tuple(np.hstack((network.pairs, network.pairs[::-1])))
     graph = csr_matrix((np.tile(ranges, 2), both_ways), shape=(network.size,) * 2)
-    landmarks: list[Indices] = [free.argmax()]
+    landmarks = [free.argmax()]
     paths = [csgraph.dijkstra(graph, indices=landmarks[0])]
     nearest = paths[0]
     for _ in range(LANDMARKS - 1):

@@ -25,7 +25,7 @@ class Jacobian:
         else:
             from scipy.sparse import csr_matrix
 
-            starts = np.arange(0, columns.size + 1, entries, np.int32)
+            starts = np.arange(0, columns.size + 1, entries, dtype=np.int32)
             parts = np.empty(columns.size), columns.T.astype(np.int32, order="C").ravel(), starts
             self._places, self._matrix = None, csr_matrix(parts, shape=(count, width))
         self._transposed = self._matrix.T

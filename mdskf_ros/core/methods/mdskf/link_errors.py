@@ -125,8 +125,8 @@ class LinkErrors:
 
         returned = np.isfinite(heard := self._heard.take(rows)) & (heard < time - RETURN_AFTER)
         self._on_return *= math.exp((self._time - time) / RETURN_FADE_TIME)
-        if count := np.count_nonzero(returned):
-            self._learn_on_return(residuals[returned], deviations[returned], count)
+        if returned.any():
+            self._learn_on_return(residuals[returned], deviations[returned])
 
         lasting = self.lasting.take(rows)
         limit = 9 * (deviations + np.abs(lasting))
@@ -171,13 +171,13 @@ class LinkErrors:
         lasts = CORRELATION_TIME + CORRELATION_LENGTH / (self.speed + LEAST_SPEED)
         np.add(expected, (lasting + self.distrust) * lasts / self.gaps, out=self._variances[1])
 
-    def _learn_on_return(self, residuals: Floats, deviations: Floats, count: int) -> None:
+    def _learn_on_return(self, residuals: Floats, deviations: Floats) -> None:
         """With few links a fit hides their lasting errors. A link that is back from a pause shows its own.
 
         Only the short side is measured, which blocked links leave alone.
         """
         sizes = 2.5 * np.clip(-residuals, 0.0, 3 * (self._on_return + deviations + LEAST_LASTING)) - deviations
-        self._on_return -= (sizes.sum() / count - self._on_return) * math.expm1(-count / RETURN_MEMORY)
+        self._on_return -= (sizes.mean() - self._on_return) * math.expm1(-len(sizes) / RETURN_MEMORY)
         self._on_return = max(self._on_return, 0.0)
 
     def _learn_lasting(self, time: float, counts: Indices, steps: Floats) -> None:

@@ -89,7 +89,7 @@ class Stress:
             if squeeze is not None:
                 stiffness[0] += squeeze[index] * total
                 pull[0] = -squeeze[index] * total * points[0]
-            blocks = sum(outer_totals(end, directions, weights, size) for end in network.pairs)
+            blocks = np.add(*(outer_totals(end, directions, weights, size) for end in network.pairs))
             diagonal(blocks)[:] += stiffness
             jacobian.fill(np.concatenate((directions, -directions)))
             step = _solve(jacobian, weights, residuals, stiffness, inverse(blocks), pull)
