@@ -12,7 +12,7 @@ from mdskf_ros.core.roster import Roster
 _SILENCE = 10.0  # Seconds without a range, while the others are heard, after which a beacon is missed.
 _FIRST_ROUND = 2.0
 _SAME_PLACE = 0.5
-_FEW, _HEARD_SHARE = 2, 0.7
+_FEW, _HEARD_SHARE = 2, 0.9
 _MOST_NAMED = 20
 
 
@@ -72,24 +72,24 @@ def missing_beacons(roster: Roster, points: Floats, now: float, age: float) -> l
 
 
 def _missed(roster: Roster, points: Floats, silent: Mask, now: float) -> list[int]:
-    """The silent beacons within reach of a node that hears nearly all the others in its reach."""
+    """The silent beacons within reach of a node, if nodes do hear nearly all the others in their reach."""
     count, (lower, upper) = roster.beacon_count, roster.pairs
     live = (roster.pair_time >= roster.last_ranged[upper] - _FIRST_ROUND) & (roster.pair_time >= now - _SILENCE)
     rows = np.flatnonzero((lower < count) & (upper >= count) & live)
-    if not len(rows):
+    nodes = count + np.flatnonzero(roster.last_ranged[count:] >= now - _FIRST_ROUND)
+    if not len(rows) or not len(nodes):
         return []
-    nodes, heard = np.unique(upper[rows], return_counts=True)
-    sample = slice(None, None, len(nodes) * count // 100_000 + 1)
-    distances = np.linalg.norm(points[nodes[sample], None] - points[:count], axis=2)
+    nodes, ranges = nodes[:: len(nodes) * count // 100_000 + 1], roster.pair_range[rows]
+    heard = np.bincount(upper[rows], minlength=len(points))[nodes]
+    distances = np.linalg.norm(points[nodes, None] - points[:count], axis=2)
     # Where the nodes hear every beacon that is heard at all, the radios' reach may be well beyond their ranges.
     if np.median(heard) == np.count_nonzero(~silent) and np.count_nonzero(silent) <= min(_FEW, count / 2):
-        return np.flatnonzero(silent & ~(distances > 2 * roster.pair_range[rows].max()).all(axis=0)).tolist()
-    near = distances < np.percentile(roster.pair_range[rows], 75)
-    witnesses = heard[sample] >= _HEARD_SHARE * near.sum(axis=1)
-    missed = silent & near[witnesses & (heard[sample] > 1)].any(axis=0)
-    # Radios that hear only now and then, such as cameras, miss most of the beacons near them.
-    steady = witnesses.mean() >= _HEARD_SHARE and silent.sum() <= max(count / 5, _FEW) and np.median(heard) > _FEW
-    return np.flatnonzero(missed)[:_MOST_NAMED].tolist() if steady else []
+        return np.flatnonzero(silent & ~(distances > 2 * ranges.max()).all(axis=0)).tolist()
+    near = distances < np.percentile(ranges, 75)
+    expected = (near & ~silent).sum(axis=1)
+    # Radios that hear only now and then, such as cameras, miss many of the beacons near them.
+    steady = np.minimum(heard, expected).sum() >= _HEARD_SHARE * expected.sum() and silent.sum() <= max(count / 5, _FEW)
+    return np.flatnonzero(silent & near.any(axis=0))[:_MOST_NAMED].tolist() if steady else []
 
 
 def _aliases(roster: Roster, points: Floats, never: Mask, by_place: bool) -> dict[int, str]:

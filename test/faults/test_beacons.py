@@ -7,7 +7,8 @@ import pytest
 from faulty import SIX, healthy_error, knocked, mistyped, raised, site, swapped, track
 from hall import CORNERS, Hall
 
-from mdskf_ros.core import Ranges
+from mdskf_ros.core import Ranges, Tracker
+from mdskf_ros.sim import Simulator, load_scenario
 
 REDUNDANT = pytest.mark.parametrize("name", ["mesh", "tags", "ceiling"])
 RECTANGLE = {"A": (0, 0), "B": (16, 0), "C": (16, 10), "D": (0, 10)}
@@ -120,3 +121,18 @@ def test_nodes_at_one_spot_and_on_a_beacon_are_tracked(noise):
     outcome = track(hall, duration=8)
     assert (outcome.ever_found, set(outcome.status)) == (set(), {"tracked"})
     assert outcome.error < 2 * healthy_error("mesh")
+
+
+def run_warehouse(change_beacons=dict, silent=None, duration=16):
+    simulator = Simulator(load_scenario("warehouse"))
+    tracker = Tracker(change_beacons(simulator.beacons))
+    for frame in simulator.frames(duration):
+        ranges = frame.ranges
+        names = np.array(ranges.ids)
+        estimate = tracker.update(ranges.select((names[ranges.sources] != silent) & (names[ranges.targets] != silent)))
+    return estimate, [(finding.kind, *finding.subjects) for finding in tracker.report().findings]
+
+
+def test_faults_are_named_where_most_nodes_hear_one_beacon_or_none():
+    assert run_warehouse(silent="E", duration=11)[1] == [("silent_beacon", "E")]
+    assert run_warehouse(lambda beacons: mistyped(dict(beacons), "A", (30, 0)))[1] == [("moved_beacon", "A")]

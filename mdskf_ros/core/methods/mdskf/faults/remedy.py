@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from itertools import combinations
 
 import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices
 from mdskf_ros.core.methods.mdskf.faults.link_faults import LinkFaults
-from mdskf_ros.core.methods.mdskf.faults.repairs import Repairs, describe
+from mdskf_ros.core.methods.mdskf.faults.repairs import Repairs, describe, suspect_beacons
 from mdskf_ros.core.methods.mdskf.faults.stories import Belief, Kind, Telling
 from mdskf_ros.core.methods.mdskf.faults.verdict import Verdict, gross_misfit
 from mdskf_ros.core.methods.mdskf.filter import Filter
@@ -42,6 +43,7 @@ class Remedy:
         self.doubt: Finding | None = None
         self.doubted: Floats = np.zeros(0)
         self._since = self._misfit_since = math.inf
+        self.awaited: int | None = None  # The beacon at the centre of a convincing story that has yet to last.
         self._last_misfit = -math.inf, 0.0
         self._misfit: Finding | None = None
         self._suspects: set[tuple[Kind, tuple[str, ...]]] = set()
@@ -92,13 +94,15 @@ class Remedy:
             names = sorted(self._roster.ids[slot] for slot in verdict.evidence.beacons)
             message = f"the ranges cannot fit beacons {', '.join(names)}: check their ids, and that all is in metres"
             self._misfit = Finding("beacons_do_not_fit", tuple(names), message)
+        if self.repairs.twin:
+            self.doubted[:] = self._mirror_variance()
         return news
 
     def _weigh(self, verdict: Verdict) -> bool:
         suspects, time = verdict.suspects, self._filter.time
         stories = {(each.story.kind, self._names(each, verdict)) for each in suspects}
         again, self._suspects = bool(stories & self._suspects), stories
-        self._since = self._since if again else time
+        self._since, self.awaited = self._since if again else time, None
         if not verdict.convincing:
             if not (again and self.doubt):
                 self._own_up(verdict, min(_variance(verdict), HUNCH) if again else 0.0, named=False)
@@ -114,12 +118,14 @@ class Remedy:
             self._own_up(verdict, min(_variance(verdict), HUNCH) * open_question, named=False)
             return False
         if time < self._since + verdict.patience and not self.doubt:
+            self.awaited = int(verdict.evidence.beacons[0])
             self._own_up(verdict, min(_variance(verdict), HUNCH), named=False)
             return False
         if not again and (blocked or self._witnesses(best, verdict) < ENOUGH_WITNESSES):
             return True
         if open_question or (not blocked and len({each.story.beacons for each in suspects}) > 1):
-            self._own_up(verdict, _variance(verdict), named=True)
+            mirrored = best.story.kind is Kind.SWAPPED
+            self._own_up(verdict, max(_variance(verdict), self._mirror_variance() * mirrored), named=True)
             return False
         self._own_up(verdict, 0.0, named=False)
         self._repair(best, verdict, misled)
@@ -168,8 +174,11 @@ class Remedy:
         if not verdict.checked:
             names = {self._roster.ids[slot] for slot in verdict.evidence.beacons}
             options = f"one of {', '.join(sorted(names))} is out of place or blocked"
-        message = f"the ranges do not fit the beacons, and cannot tell which is at fault: {options}"
-        return Finding("suspect_beacons", tuple(sorted(names)), message)
+        return suspect_beacons(names, options)
+
+    def _mirror_variance(self) -> float:
+        """A node's mirror image may be anywhere among the beacons."""
+        return float(self.repairs.typed[:, :2].var(axis=0).sum())
 
     def _names(self, telling: Telling, verdict: Verdict) -> tuple[str, ...]:
         return tuple(sorted(self._roster.ids[verdict.evidence.beacons[index]] for index in telling.story.beacons))
@@ -183,8 +192,9 @@ class Remedy:
 
 
 def _variance(verdict: Verdict) -> float:
-    """What covers every suspect's places, on each axis."""
-    return max(_distance(each.places, verdict.evidence.places) for each in verdict.suspects) ** 2 / 2
+    """What covers every suspect's places on each axis, whichever of them the filter drifts to."""
+    places = [verdict.evidence.places, *(each.places for each in verdict.suspects)]
+    return max(_distance(first, second) for first, second in combinations(places, 2)) ** 2 / 2
 
 
 def _distance(first: Floats, second: Floats) -> float:

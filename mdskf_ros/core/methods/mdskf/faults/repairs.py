@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices
-from mdskf_ros.core.methods.mdskf.faults.stories import Kind, Story, Telling
+from mdskf_ros.core.methods.mdskf.faults.stories import Belief, Kind, Story, Telling
 from mdskf_ros.core.methods.mdskf.faults.verdict import LEAST_HEIGHT, LEAST_MOVE, Verdict
 from mdskf_ros.core.report import Finding
 from mdskf_ros.core.site import Site
 
 MEMORY = 0.85  # The share of a repair's information that outlasts each new fit.
 SAME_PLACE = 1.0  # m
+MOST_SYMMETRIC = 12  # Beacons. Among more, no two swaps mirror each other.
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Repairs:
         self._sources = np.arange(len(site.beacons))  # Whose line of the beacons file each beacon has taken.
         self._moves: dict[int, _Fix] = {}
         self._lift: _Fix | None = None
+        self.twin: tuple[str, ...] = ()  # Beacons that, swapped instead, would give the mirror image of `typed`.
 
     @property
     def moved(self) -> list[int]:
@@ -85,6 +88,10 @@ class Repairs:
             names = ids[slot], ids[other]
             if self._sources[other] != slot:
                 fault = f"beacon '{names[0]}' has the place given for '{names[1]}'"
+            elif slot < other and self.twin:
+                options = f"{describe(Kind.SWAPPED, names)}, or {describe(Kind.SWAPPED, self.twin)}"
+                findings.append(suspect_beacons({*names, *self.twin}, options))
+                continue
             elif slot < other:
                 fault = describe(Kind.SWAPPED, names)
             else:
@@ -112,6 +119,17 @@ class Repairs:
             array[[first, second]] = array[[second, first]]
         taken = {first: self._moves.pop(second, None), second: self._moves.pop(first, None)}
         self._moves |= {slot: fix for slot, fix in taken.items() if fix}
+        self.twin = self._find_twin()
+
+    def _find_twin(self) -> tuple[str, ...]:
+        given, changed = self._site.beacons, np.flatnonzero(self._sources != np.arange(len(self.typed)))
+        if len(changed) != 2 or len(given) > MOST_SYMMETRIC:
+            return ()
+        own = Story(Kind.SWAPPED, tuple(changed.tolist()))
+        others = [Story(Kind.SWAPPED, pair) for pair in combinations(range(len(given)), 2) if pair != own.beacons]
+        unlikeness = Belief(given, given, 0.0, np.zeros(2), np.ones(2)).unlikeness(own, others)
+        twins = [story.beacons for story, gap in zip(others, unlikeness, strict=True) if gap < LEAST_MOVE / 2]
+        return tuple(self._site.beacon_ids[slot] for slot in twins[0]) if twins else ()
 
     def _settle(self) -> None:
         """Drop the repairs that have shrunk to nothing, and see two beacons that have each other's place as swapped."""
@@ -136,6 +154,11 @@ class Repairs:
 
     def _has_place_of(self, slot: int, other: int) -> bool:
         return bool(np.linalg.norm(self.typed[slot] + self._moves[slot].value - self.typed[other]) < SAME_PLACE)
+
+
+def suspect_beacons(names: set[str], options: str) -> Finding:
+    message = f"the ranges do not fit the beacons, and cannot tell which is at fault: {options}"
+    return Finding("suspect_beacons", tuple(sorted(names)), message)
 
 
 def describe(kind: Kind, names: Sequence[str]) -> str:

@@ -126,6 +126,7 @@ class FaultWatch:
         errors[remedy.repairs.moved] += 2 * ALARM_RISE * (errors[remedy.repairs.moved] > 0)
         frames = {frame.time: frame for frames in self._frames for frame in frames}
         focus, newest_first = int(errors.argmax()), [frames[time] for time in sorted(frames, reverse=True)]
+        focus = focus if remedy.awaited is None else remedy.awaited  # Two faults must not take turns for ever.
         verdict = yield from self._examine(focus, rows, newest_first)
         if not (verdict and verdict.convincing) and errors.max() > WORTH_A_SURVEY:
             rows = self._usable_rows()
@@ -134,9 +135,10 @@ class FaultWatch:
             )
             verdict = (found and (yield from self._examine(found[0], rows, [found[1]]))) or verdict
         if not verdict:
+            remedy.awaited = None
             return
         was_suspicious, news = remedy.suspicious, remedy.act(verdict)
-        if (remedy.suspicious and not was_suspicious) or remedy.misfit_pending:
+        if (remedy.suspicious and not was_suspicious) or remedy.misfit_pending or remedy.awaited is not None:
             self._urgent_until = filter.time + URGENT_FOR
         if news:
             self._wait, self._due = FIRST_WAIT, filter.time
