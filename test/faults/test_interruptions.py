@@ -21,5 +21,5 @@ def test_tracking_is_back_within_two_seconds_of_a_gap(gap):
     hall.run(tracker, 0, 3)
     estimate = hall.run(tracker, 3 + gap, 5 + gap)
     assert set(estimate.status) == {"tracked"}
-    assert hall.errors(estimate, 5 + gap).mean() < 0.1
+    assert hall.errors(estimate, 5 + gap).max() < 0.1
     assert (tracker.report().rejected, tracker.report().findings) == ({}, ())
