@@ -13,7 +13,9 @@ from mdskf_ros.core.methods.mdskf.state import DELAYS, OFFSET, STRETCH, State
 OPEN_AFTER_SAMPLES, OPEN_AFTER_TIME = 20, 1.0  # Until the noise is known, a start-up error would pass for a bias.
 OFFSET_PER_NOISE, LEAST_OFFSET = 6.8, 0.32
 STRETCH_PER_NOISE, LEAST_STRETCH, MOST_STRETCH = 0.7, 0.0012, 0.1
-DELAY_PER_NOISE, LEAST_DELAY, BEACON_DELAY_SHARE = 0.157, 0.006, 0.5
+DELAY_PER_NOISE, LEAST_DELAY, BEACON_DELAY_SHARE = 0.14, 0.006, 0.9
+# A lasting misfit hints at delays, once the offset has settled. Only radios with many links can tell them from position.
+DELAY_PER_MISFIT, MISFIT_TIME, MESHED_FROM = 0.35, 20.0, 5
 DRIFT_TIME, EARLY_DRIFT = 515.0, 0.01
 STRETCH_DRIFT, DELAY_PULL = 0.026, 0.5
 STRETCH_LIMITS = (-0.5, 1.0)
@@ -33,6 +35,9 @@ class BiasPriors:
         fixed = DELAYS + self._state.beacon_count
         self._granted = np.concatenate((self._granted[:fixed], resized(self._granted[fixed:], kept, count, 0.0)))
 
+    def count_links(self, pairs: Indices) -> None:
+        self._meshed = np.bincount(pairs.ravel(), minlength=len(self._state.delays)) >= MESHED_FROM
+
     def pin(self, config: TrackerConfig, delays: Floats) -> Indices:
         """Set what the user knows, and return those columns. `delays` has one entry a slot, NaN if unknown."""
         stretch = None if config.range_scale is None else config.range_scale - 1
@@ -48,10 +53,10 @@ class BiasPriors:
         """Grant the whole of each prior again."""
         self._granted[:] = 0.0
 
-    def widen(self, time: float, variances: Floats, shares: tuple[float, float]) -> bool:
+    def widen(self, time: float, variances: Floats, shares: tuple[float, float], misfit: float) -> bool:
         """Raise the biases' `variances` to their priors as these grow, and by the drift since the last call.
 
-        Returns True when the offset is first let go.
+        `misfit` is the usual size of a link's lasting residual. Returns True when the offset is first let go.
         """
         noise, state = self._noise, self._state
         self._start = min(self._start, time)
@@ -62,6 +67,8 @@ class BiasPriors:
         stretch = STRETCH_PER_NOISE * noise.typical / (noise.mean_distance + 1e-9) + LEAST_STRETCH
         priors = np.full(len(variances), delay)
         priors[DELAYS : DELAYS + state.beacon_count] *= BEACON_DELAY_SHARE
+        age = time - self._start
+        priors[DELAYS:] += (DELAY_PER_MISFIT * misfit * age / (age + MISFIT_TIME)) ** 2 * self._meshed
         priors[OFFSET] = (OFFSET_PER_NOISE * noise.typical) ** 2 + LEAST_OFFSET**2
         priors[STRETCH] = min(stretch, MOST_STRETCH) ** 2
         priors[: DELAYS + state.beacon_count] *= shares[0]
@@ -71,7 +78,7 @@ class BiasPriors:
         variances += np.maximum(priors - self._granted, 0.0)
         np.maximum(priors, self._granted, out=self._granted)
 
-        drift = min(elapsed / DRIFT_TIME + EARLY_DRIFT * elapsed / (time - self._start + 1), 1.0)
+        drift = min(elapsed / DRIFT_TIME + EARLY_DRIFT * elapsed / (age + 1), 1.0)
         room = np.maximum(priors - variances, 0.0)
         room[OFFSET] = min(room[OFFSET], delay)
         room[STRETCH] *= STRETCH_DRIFT

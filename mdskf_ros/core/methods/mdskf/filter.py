@@ -49,7 +49,9 @@ class Filter:
 
     def learn_errors(self) -> None:
         self.errors.learn(self.time)
-        opened = self.priors.widen(self.time, self.covariance.bias_variances(), self.errors.bias_shares())
+        opened = self.priors.widen(
+            self.time, self.covariance.bias_variances(), self.errors.bias_shares(), self.errors.common
+        )
         if opened and self._site.is_level:
             # Under level beacons an offset first passes for height, so the heights so far must not vouch for it.
             nodes = np.arange(self.state.node_count)
@@ -134,6 +136,7 @@ class Filter:
 
     def resize_rows(self, kept: Selection) -> None:
         (self.measurement.extend if kept is ALL else self.measurement.index)(self._roster.pairs)
+        self.priors.count_links(self._roster.pairs)
         self.errors.resize(kept, self._roster.pair_range)
 
     def _switch(self, kind: type[JointCovariance | BlockCovariance]) -> None:

@@ -12,14 +12,14 @@ from mdskf_ros.core.links import Links
 from mdskf_ros.core.methods.mdskf.anchoring import Anchoring, Trilateration, to_image
 from mdskf_ros.core.methods.mdskf.filter import Filter
 from mdskf_ros.core.methods.mdskf.stacks import apply, diagonal, dot, inverse, outer, outer_totals
-from mdskf_ros.core.methods.mdskf.state import OFFSET
+from mdskf_ros.core.methods.mdskf.state import OFFSET, STRETCH
 from mdskf_ros.core.roster import Roster
 
 RECHECK_AFTER, RECHECK_DIRECT_AFTER = 1.5, 5.0  # s, while the links stay the same.
 WATCH_UP_TO = 2000  # Rows. A larger network waits for its next review.
 MISFIT, MOST_OFF = 6.0, 0.5  # Deviations, and a share of a node's links.
 WIDEST_FLOOR = 1.5  # m, or three times the noise: beyond this the motion model knows better than the geometry.
-OFFSET_SHARE = 0.15  # Radios with a large offset differ in it from link to link.
+BIAS_SHARE, MOST_BIAS = 0.3, 0.4  # Radios with a large bias (m) differ in it from link to link.
 NEIGHBOUR_SHARE = 1.0
 LOOSE_MIRROR_SHARE = 0.17  # Just enough for the 95% ellipse to reach an image that the track speaks against.
 DOUBT_IS_AMBIGUITY = 0.1  # m²
@@ -113,7 +113,8 @@ class Geometry:
         """The error of a fit to the links' lasting errors, and to neighbours that had theirs at the last review."""
         filter = self._filter
         between = points.take(arrows[0], axis=1) - points.take(arrows[1], axis=1)
-        variances = variances + (OFFSET_SHARE * filter.state.vector[OFFSET]) ** 2
+        bias = filter.state.vector[OFFSET] + filter.state.vector[STRETCH] * filter.noise.mean_distance
+        variances = variances + (BIAS_SHARE * min(abs(bias), MOST_BIAS)) ** 2
         variances *= dot(between, between) + 1e-12
         if self._lasting is not None:
             variances += NEIGHBOUR_SHARE * dot(between, apply(self._lasting.take(arrows[0], axis=2), between))

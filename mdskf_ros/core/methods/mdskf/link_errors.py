@@ -14,7 +14,7 @@ from mdskf_ros.core.roster import Roster
 
 LASTING_TIME, LASTING_LEAST_RATE, LASTING_FADE_TIME = 0.7, 0.2, 20.0
 SHORT_SHARE = 0.036  # A link that stays too short is rarely at fault: walls only add.
-COMMON_SHARE, COMMON_TIME = 0.117, 3.0
+COMMON_SHARE, COMMON_TIME = 0.06, 3.0
 LEAST_LASTING = 0.03  # m. No radio is better than this, however smooth its output.
 CORRELATION_TIME = 0.2
 CORRELATION_LENGTH, LEAST_SPEED = 0.03, 0.1  # An error lasts longer still between ends that barely move.

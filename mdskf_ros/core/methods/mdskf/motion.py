@@ -16,7 +16,8 @@ AGILITY_PER_SPEED, LEAST_AGILITY = 0.45, 0.01
 CLIMB_SHARE = 0.088  # Of the horizontal agility, which floors that are not level turn into vertical.
 TREND_TIME, TREND_LEAST_MEMORY = 0.87, 0.64
 SURGE_FROM, SURGE_GAIN = 1.74, 0.72
-BOOST_GAIN, BOOST_BALANCE, BOOST_LEAK, BOOST_LIMITS = 0.7, 0.14, 0.19, (-1.18, 1.3)
+BOOST_GAIN, BOOST_BALANCE, BOOST_LEAK = 0.7, 0.14, 0.08
+MOST_CALM, MOST_BOOST = 2.0, 1.3
 WALK_PER_SPEED, LEAST_WALK, VERTICAL_WALK = 0.4, 0.03, 0.1
 JOLT_TIME, MOST_JOLT, MOST_CLIMB = 0.3, 3.0, 0.15  # s, m/s, m
 SELDOM = 1.2  # s
@@ -139,7 +140,7 @@ class Motion:
         surprise = np.minimum(np.maximum(surprise, -4.0), 4.0) * (self.dynamics.held_until[nodes] >= last_ranged[nodes])
         agreement = pool(surprise * trend) / np.sqrt(0.5 * pool(surprise * surprise + trend * trend) + 1e-9)
         boost = boost + np.minimum(elapsed, 0.3) * (BOOST_GAIN * (agreement - BOOST_BALANCE) - BOOST_LEAK * boost)
-        boost = np.minimum(np.maximum(boost, BOOST_LIMITS[0]), BOOST_LIMITS[1])
+        boost = np.minimum(np.maximum(boost, -MOST_CALM), MOST_BOOST)
         memory = np.maximum(np.exp(elapsed * (-1 / TREND_TIME)), TREND_LEAST_MEMORY)
         trend = memory * trend + np.sqrt(1 - memory * memory) * surprise
 
