@@ -14,7 +14,7 @@ OPEN_AFTER_SAMPLES, OPEN_AFTER_TIME = 20, 1.0  # Until the noise is known, a sta
 OFFSET_PER_NOISE, LEAST_OFFSET = 6.8, 0.32
 STRETCH_PER_NOISE, LEAST_STRETCH, MOST_STRETCH = 0.7, 0.0012, 0.1
 DELAY_PER_NOISE, LEAST_DELAY, BEACON_DELAY_SHARE = 0.14, 0.006, 0.9
-# A lasting misfit hints at delays, once the offset has settled. Only radios with many links can tell them from position.
+# A lasting misfit hints at delays, once the offset has settled. It takes many links to tell them from position.
 DELAY_PER_MISFIT, MISFIT_TIME, MESHED_FROM = 0.35, 20.0, 5
 DRIFT_TIME, EARLY_DRIFT = 515.0, 0.01
 STRETCH_DRIFT, DELAY_PULL = 0.026, 0.5

@@ -48,7 +48,7 @@ class Filter:
         return variance > BEND_MATTERS_FROM * self.noise.base
 
     def learn_errors(self) -> None:
-        self.errors.learn(self.time)
+        self.errors.learn(self.time, self.state.motion_size)
         opened = self.priors.widen(
             self.time, self.covariance.bias_variances(), self.errors.bias_shares(), self.errors.common
         )

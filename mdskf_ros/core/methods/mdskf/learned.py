@@ -59,8 +59,8 @@ class LearnedErrors(LinkErrors):
         repeats = 1 + model.lasting_share * CORRELATION_TIME / self.gaps.take(rows)
         return np.maximum(spreads * repeats, super().variances(links, fit, predicted))
 
-    def learn(self, time: float) -> None:
-        super().learn(time)
+    def learn(self, time: float, unknowns: int) -> None:
+        super().learn(time, unknowns)
         if self._sample is not None and not self._doubted:
             elapsed = min(max(time - self._judged, 0.0), SKEW_TIME / 10)
             self._skew += (self._model.rank(*self._sample).mean() - 0.5 - self._skew) * elapsed / SKEW_TIME

@@ -19,7 +19,8 @@ LEAST_LASTING = 0.03  # m. No radio is better than this, however smooth its outp
 CORRELATION_TIME = 0.2
 CORRELATION_LENGTH, LEAST_SPEED = 0.03, 0.1  # An error lasts longer still between ends that barely move.
 RETURN_AFTER, RETURN_MEMORY, RETURN_FADE_TIME, RETURN_SHARE = 5.0, 30.0, 200.0, 3.0
-WHITE_SHARE = 1.0
+# A fit absorbs lasting errors, so some are assumed: in full up to this many links an unknown, and less beyond.
+WHITE_SHARE, HIDING = 1.0, 2.0
 QUALITY_RATE, QUALITY_SHARE = 0.22, 0.17
 LONG_FREEDOM, SHORT_FREEDOM = 1.5, 20.0  # Of the Student t that weighs ranges which are too long or too short.
 STARTLING, WILD = 6.0, 115.0  # Squared deviations.
@@ -37,7 +38,7 @@ class LinkErrors:
 
     def __init__(self, noise: WhiteNoise) -> None:
         self.noise, self.common, self._on_return = noise, 0.0, 0.0
-        self.speed, self.startled = 1.0, False
+        self.speed, self.startled, self._hidden = 1.0, False, 1.0
         self._log: list[tuple[Floats, ...]] = []
         self._leverage, self._time = 0.0, -math.inf
         self._table, self.distrust = np.empty((len(_FIRST), 0)), np.empty(0)
@@ -105,7 +106,8 @@ class LinkErrors:
             self._log.append(entry if bent is None else tuple(array[~bent] for array in entry))
             self._leverage += leverage
 
-    def learn(self, time: float) -> None:
+    def learn(self, time: float, unknowns: int) -> None:
+        """`unknowns` is how many coordinates the ranges have had to fix."""
         if not self._log:
             return
         rows, residuals, previous, distances = map(np.concatenate, zip(*self._log, strict=True))
@@ -136,6 +138,7 @@ class LinkErrors:
         )
         sizes = np.minimum(np.abs(self.lasting.take(rows)), 3 * (self.common + deviations))
         self.common -= (1.25 * sizes.sum() / len(sizes) - self.common) * math.expm1((self._time - time) / COMMON_TIME)
+        self._hidden = min(HIDING * unknowns / np.count_nonzero(self._heard > time - 2.0), 1.0)
         self._time = time
         self.refresh()
 
@@ -162,9 +165,8 @@ class LinkErrors:
             white *= white
         else:
             white *= white * (1 - QUALITY_SHARE + QUALITY_SHARE * self._quality * self._quality)
-            lasting += WHITE_SHARE * white + (
-                COMMON_SHARE * self.common**2 + RETURN_SHARE * self._on_return**2 + LEAST_LASTING**2
-            )
+            seen = COMMON_SHARE * self.common**2 + RETURN_SHARE * self._on_return**2
+            lasting += (self._hidden * WHITE_SHARE) * white + (self._hidden * LEAST_LASTING**2 + seen)
         self._variances = np.empty((2, len(white)))
         expected = np.add(white + self.distrust, lasting, out=self._variances[0])
         # Ranges that come faster than an error changes repeat it, and are worth less each.

@@ -9,7 +9,7 @@ from mdskf_ros.core.methods.mdskf.arrange import Arrangement, Arranger
 from mdskf_ros.core.methods.mdskf.network import Network, components
 from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection, dot, resized
 
-YOUNG_FOR = 1.5  # s. Until then, a node that gains links is placed again.
+YOUNG_FOR, WELL_HELD = 1.5, 3  # s; links an axis. Until a node has either, more links place it again.
 MISFIT, SUSPECT_SHARE = 3.0, 0.15  # Deviations; the share of a node's links, where one too long counts half.
 MARGIN, YOUNG_MARGIN, MOST_LEFT = 6.0, 2.0, 0.6  # The loss that a new place must save, and the share it may leave.
 FIRST_WAIT, LONGEST_WAIT = 0.5, 16.0
@@ -46,8 +46,9 @@ class Placement:
         Returns who moved, and all points.
         `reweigh` may judge the ranges' deviations anew from a first solution.
         """
-        young = self._is_node & (self._born > time - YOUNG_FOR)
         degrees = np.bincount(network.pairs.ravel(), minlength=network.size)
+        loosely_held = (self._degree < WELL_HELD * len(network.points)) | (degrees > 2 * self._degree)
+        young = self._is_node & (self._born > time - YOUNG_FOR) & loosely_held
         movers = _connected(network, young & (degrees > 1.25 * self._degree), young)
         if not movers.any():
             return movers, network.points
