@@ -21,6 +21,7 @@ from mdskf_ros.core.ranges import Ranges
 from mdskf_ros.core.report import Density, Finding, LinkStates, Report
 from mdskf_ros.core.screen import Screen
 from mdskf_ros.core.site import NodePrior, Site
+from mdskf_ros.core.threads import POOL_WAKES_FROM, on_one_thread
 
 if TYPE_CHECKING:
     from mdskf_ros.core.error_model import ErrorModel
@@ -72,7 +73,7 @@ class Tracker:
             return self._estimate(self.time)
         links = self._admit(valid)
         if links is not None:
-            self._network.method.update(links)
+            self._run_method(links)
         return self._estimate(ranges.time)
 
     def predict(self, time: float) -> Estimate:
@@ -170,6 +171,12 @@ class Tracker:
                 return self._admit(ranges)
         screen.accepted += len(links.rows)
         return links
+
+    def _run_method(self, links: Links) -> None:
+        network = self._network
+        if len(network.roster.ids) < POOL_WAKES_FROM:
+            return network.method.update(links)
+        on_one_thread(network.method.update, links)
 
     def _estimate(self, time: float) -> Estimate:
         network, time = self._network, max(time, self._clock.now)

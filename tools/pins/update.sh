@@ -23,5 +23,5 @@ pin_ros kilted ros-kilted-ament-cmake-ros-core
 
 # What Ubuntu 22.04, and so Humble, installs from apt. rosbags comes from pip there too.
 printf '%s\n' click==8.0.3 hypothesis==6.36.0 matplotlib==3.5.1 numpy==1.21.5 pandas==1.3.5 pillow==9.0.1 \
-  pyparsing==2.4.7 pyserial==3.5 pytest==6.2.5 PyYAML==5.4.1 scipy==1.8.0 tqdm==4.57.0 rosbags |
+  pyparsing==2.4.7 pyserial==3.5 pytest==6.2.5 PyYAML==5.4.1 scipy==1.8.0 threadpoolctl==3.1.0 tqdm==4.57.0 rosbags |
   uv pip compile --quiet --python-version 3.10 --no-header --no-annotate --build-constraints building.txt - >oldest.txt
