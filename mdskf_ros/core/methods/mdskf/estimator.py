@@ -16,7 +16,7 @@ from mdskf_ros.core.methods.mdskf.faults.watch import LOOK_EVERY, FaultWatch
 from mdskf_ros.core.methods.mdskf.filter import Filter
 from mdskf_ros.core.methods.mdskf.geometry import Geometry
 from mdskf_ros.core.methods.mdskf.network import Network
-from mdskf_ros.core.methods.mdskf.placement import Placement, misfits
+from mdskf_ros.core.methods.mdskf.placement import MISFIT, Placement, misfits
 from mdskf_ros.core.methods.mdskf.snapshot import Snapshot
 from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection
 from mdskf_ros.core.methods.mdskf.state import OFFSET
@@ -133,6 +133,8 @@ class Estimator(Method):
     def _rescue(self) -> None:
         filter, placement = self.filter, self._placement
         self._new_links |= not placement.all_placed
+        if not filter.errors.any_off(MISFIT):
+            return placement.acquit()
         rows = self._recent_rows(self.config.coast_after)
         rows = rows[~np.isnan(filter.errors.residuals.take(rows))]
         errors = filter.errors.residuals.take(rows) / filter.errors.deviations(filter.errors.distances.take(rows))

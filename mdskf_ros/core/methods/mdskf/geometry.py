@@ -86,9 +86,9 @@ class Geometry:
     def _sound(self, rows: Indices, arrows: Indices) -> Indices:
         """The arrows that vouch for a position: none if most misfit. One that misfits cannot settle a mirror."""
         errors = self._filter.errors
-        off = (np.abs(errors.residuals) > MISFIT * errors.deviations(errors.distances)).take(rows)
-        if not off.any():
+        if not errors.any_off(MISFIT):
             return arrows
+        off = (np.abs(errors.residuals) > MISFIT * errors.deviations(errors.distances)).take(rows)
         size = len(self._roster.ids)
         right = np.bincount(arrows[1], off, size) <= MOST_OFF * np.bincount(arrows[1], minlength=size)
         forgiven = True if self._arrows is None else self.anchoring.anchored.take(arrows[1])

@@ -59,8 +59,9 @@ class JointCovariance(Covariance):
             jacobian.put(velocity_columns(layout, state) + starts, layout.slopes[:-4] * -fit.ages)
         if count > _BY_RANGES_UP_TO * width:
             self._root = _cholesky(self.matrix)
-            self._whitened = jacobian.dot(self._root[:width, :width])
-            return np.einsum("ij,ij->i", self._whitened, self._whitened)
+            whitened = blas.dtrmm(1.0, self._root[:width, :width], jacobian.T, lower=1, trans_a=1, overwrite_b=1).T
+            self._whitened = whitened
+            return np.einsum("ij,ij->i", whitened, whitened)
         self._crossed = jacobian.dot(self.matrix[:width])
         self._predicted = self._crossed[:, :width].dot(jacobian.T)
         return self._predicted.diagonal()
@@ -149,7 +150,7 @@ class JointCovariance(Covariance):
         pulls = shrink.dot((residuals * precisions).dot(weighted)).dot(shrink)
         self.state.vector += root[:, :width].dot(pulls)
         root[:, :width] = shrink.dot(root[:, :width].T).T
-        np.dot(root, root.T, out=self.matrix)
+        blas.dgemm(1.0, root, root, c=self.matrix.T, trans_b=True, overwrite_c=True)
         return residuals - self._whitened.dot(pulls), (width - np.vdot(shrink.T, shrink.T)) / count
 
     def _adopt(self, matrix: Floats) -> None:

@@ -142,6 +142,10 @@ class LinkErrors:
         self._time = time
         self.refresh()
 
+    def any_off(self, deviations: float) -> bool:
+        """False only if every link's newest residual is within this many `deviations`."""
+        return bool(np.count_nonzero(np.abs(self.residuals) > deviations * self.deviations(0.0)))
+
     def usual(self, rows: Indices) -> Floats:
         """The deviation that is expected of these links' residuals."""
         return np.sqrt(self._variances[0].take(rows))

@@ -68,6 +68,10 @@ class Placement:
                 break
         return movers, network.points
 
+    def acquit(self) -> None:
+        """At this look every link fitted."""
+        self._last_misfit.fill(0.0)
+
     def suspects(self, time: float, misfit: Floats) -> Mask:
         """The nodes that fitted badly now and at the last look, unless that was looked into and has not worsened."""
         lasting = np.minimum(misfit, self._last_misfit)
