@@ -1,5 +1,6 @@
 """beacons.csv."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from mdskf_ros.offline.output import id_cells, write_rows
 from mdskf_ros.offline.table import Table
 
 _SUMMARY_ROWS = ("total", "sum", "average")
+_LIKE_Z = re.compile(r"(.*_)?(z|h|height|alt|altitude|elevation)(_.*)?")
 
 
 class Beacons(dict[str, tuple[float, ...]]):
@@ -37,6 +39,9 @@ def read_beacons(path: Path | str, blanks: bool = False) -> Beacons:
     present = "".join(axis for axis in "xyz" if axis in table)
     if present not in ("xy", "xyz", "z"):
         raise InputError(f"{path}: the columns must include x and y, or z, or all three")
+    if "z" not in present and (name := next(filter(_LIKE_Z.fullmatch, table.header.names), None)):
+        advice = "name it z, or remove it to track in 2D"
+        raise InputError(f"{path}, line {table.header.line}: column '{name}' seems to hold heights: {advice}")
     ids, (places,) = table.labels("id")
     points = np.full((len(table), 3 if "z" in present else 2), np.nan)
     for axis in present:

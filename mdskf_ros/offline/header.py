@@ -20,12 +20,16 @@ _UNITS |= dict.fromkeys(("range", "x", "y", "z"), ("m", "metres", "meters"))
 
 @dataclass(frozen=True)
 class Header:
-    """`places` gives each of our columns' place among the `width` that `line` names."""
+    """`places` gives each of our columns' place among the `names` on `line`."""
 
     line: int
     separator: str
-    width: int
+    names: list[str]
     places: dict[str, int]
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
 
 
 def find_header(path: Path | str, lines: Iterable[str], required: Sequence[str], optional: Sequence[str]) -> Header:
@@ -38,10 +42,11 @@ def find_header(path: Path | str, lines: Iterable[str], required: Sequence[str],
         missing = [name for name in required if name not in dict(headings)]
         if not missing:
             places = _places(f"{path}, line {number}", headings, (*required, *optional))
-            return Header(number, separator, len(cells), places)
+            return Header(number, separator, [name for name, _ in headings], places)
         if len(missing) < fewest:
             fewest, nearest, cause = len(missing), number, f"no column named {' or '.join(missing)}"
-    raise InputError(f"{path}, line {nearest}: {cause}; the columns must include {', '.join(required)}")
+    example = f"as in the line '{','.join(required)}'"
+    raise InputError(f"{path}, line {nearest}: {cause}; the columns must be named {example}")
 
 
 def _heading(cell: str) -> tuple[str, str]:

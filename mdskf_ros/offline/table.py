@@ -24,6 +24,7 @@ class Table:
     def __init__(self, path: Path | str, required: Sequence[str], optional: Sequence[str] = ()) -> None:
         self.path = path
         header, cells = read_cells(path, required, optional)
+        self.header = header
         self.lines: Indices = np.arange(1, len(cells) + 1)
         advice = ": is a decimal comma splitting a number?" * (header.separator == ",")
         self.require(cells[header.width].isna().to_numpy(), f"more cells than the header has names{advice}")

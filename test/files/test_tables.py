@@ -223,3 +223,21 @@ def test_a_track_keeps_its_precision_and_stays_positive_definite(save, dimension
     np.testing.assert_array_equal(back.status_codes, track.status_codes)
     np.testing.assert_allclose(back.positions, positions, rtol=0, atol=1e-6)
     np.testing.assert_allclose(np.linalg.eigvalsh(back.covariances), np.linalg.eigvalsh(covariances), rtol=0.1)
+
+
+@pytest.mark.parametrize("name", ["height", "Height (m)", "z_m", "pos_z", "altitude"])
+def test_heights_under_another_name_are_not_dropped(tmp_path, name):
+    path = tmp_path / "beacons.csv"
+    path.write_text(f"id,x,y,{name}\nA,1,2,3\n")
+    with pytest.raises(InputError, match=r"line 1: column .* name it z"):
+        read_beacons(path)
+    path.write_text(f"id,x,y,{name},z\nA,1,2,3,4\n")
+    assert read_beacons(path) == {"A": (1, 2, 4)}
+    path.write_text("id,x,y,zone\nA,1,2,3\n")
+    assert read_beacons(path) == {"A": (1, 2)}
+
+
+def test_a_missing_header_is_shown_by_example(tmp_path):
+    (tmp_path / "beacons.csv").write_text("id x y\nA 1 2\n")
+    with pytest.raises(InputError, match="as in the line 'id,x,y'"):
+        read_beacons(tmp_path / "beacons.csv")
