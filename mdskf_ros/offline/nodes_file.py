@@ -56,6 +56,8 @@ def parse_nodes(top: Section) -> NodesFile:
     for name in top:
         with top.at(name):
             check_id(name)
+            if name in _PRIOR_KEYS + _WIRING_KEYS and not isinstance(top[name], Section):
+                raise InputError(f'{name} must be indented under the id of a node, or under "*" for every node')
             entry = top.section(name)
             entry.check_keys(_PRIOR_KEYS + _WIRING_KEYS)
             nodes.priors[name] = _prior(entry)
@@ -71,6 +73,8 @@ def _prior(entry: Section) -> NodePrior:
     values = {key: entry.numeric(key) for key in _PRIOR_KEYS if key in entry}
     for key, value in values.items():
         with entry.at(key):
+            if key == "position" and isinstance(value, str):
+                raise InputError(f"position must be [x, y] or [x, y, z], in square brackets, not {value!r}")
             NodePrior(**{key: value})
     return NodePrior(**values)
 
