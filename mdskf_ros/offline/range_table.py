@@ -15,6 +15,7 @@ from mdskf_ros.core import InputError, Ranges
 from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.limits import MAX_TIME
 from mdskf_ros.offline.output import id_cells, time_cells, write_rows
+from mdskf_ros.offline.restarts import restart_row
 from mdskf_ros.offline.table import Table
 
 if TYPE_CHECKING:
@@ -132,6 +133,9 @@ def read_ranges(path: Path | str) -> RangeTable:
     times = table.numbers("time", MAX_TIME, blanks=False)
     ids, (sources, targets) = table.labels("source", "target")
     distances = table.numbers("range")
+    if row := restart_row(times, sources * len(ids) + targets, distances):
+        jump = f"time goes back by {times[row - 1] - times[row]:,.0f} s and the ranges differ from those before"
+        raise table.error(row, f"{jump}: split the file if it holds two runs, or else sort it by time")
     extras = {field: table.numbers(name) for name, (field, _) in _OPTIONAL.items() if name in table}
     extras = {field: column for field, column in extras.items() if not np.isnan(column).all()}
     if "nlos" in extras:

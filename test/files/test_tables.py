@@ -241,3 +241,17 @@ def test_a_missing_header_is_shown_by_example(tmp_path):
     (tmp_path / "beacons.csv").write_text("id x y\nA 1 2\n")
     with pytest.raises(InputError, match="as in the line 'id,x,y'"):
         read_beacons(tmp_path / "beacons.csv")
+
+
+def test_two_runs_in_one_file_are_refused_but_one_in_two_parts_is_not(tmp_path):
+    def read(*parts):
+        rows = (f"{time},tag,{name},{offset + time / 2}\n" for times, name, offset in parts for time in times)
+        (tmp_path / "ranges.csv").write_text(HEADER + "".join(rows))
+        return read_ranges(tmp_path / "ranges.csv")
+
+    times = np.arange(30.0)
+    with pytest.raises(InputError, match="line 32: time goes back by 29 s"):
+        read((times, "A", 3), (times + 0.1, "A", 6))
+    assert len(read((times, "A", 3), (times + 0.1, "A", 3))) == 60
+    assert len(read((times, "A", 3), (times, "B", 6))) == 60
+    assert len(read((times + 30, "A", 3), (times, "A", 6))) == 60
