@@ -1,5 +1,6 @@
 """What `mdskf track` says when it is done."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from mdskf_ros.core import Calibration, Finding, InputError, Ranges, Status, Tracker
+from mdskf_ros.core.arrays import Indices
 from mdskf_ros.core.site import EVERY_NODE
 from mdskf_ros.offline.range_table import RangeTable
-from mdskf_ros.offline.stretches import split_at_gaps, stamp_faults
+from mdskf_ros.offline.stretches import resolution_fault, split_at_gaps, stamp_faults
 from mdskf_ros.offline.track_file import Track
 
 _LISTED = 12
@@ -28,7 +30,8 @@ class TrackSummary:
         # A long gap makes the tracker start afresh, so what it learned is noted at the end of the longest stretch.
         self._learned = tracker.report()
         self._status_counts = np.zeros(len(Status), int)
-        self._placed: set[str] = set()
+        self._placed: Counter[str] = Counter()
+        self._ambiguous: Counter[str] = Counter()
         self._earlier: dict[tuple[str, tuple[str, ...]], tuple[float, Finding]] = {}
 
     def watch(self) -> Iterator[Ranges]:
@@ -45,7 +48,8 @@ class TrackSummary:
 
     def count(self, part: Track) -> None:
         self._status_counts += np.bincount(part.status_codes, minlength=len(Status))
-        self._placed.update(part.ids[node] for node in np.flatnonzero(np.bincount(part.nodes)).tolist())
+        self._placed.update(_rows_by_id(part.ids, part.nodes))
+        self._ambiguous.update(_rows_by_id(part.ids, part.nodes[part.status_codes == Status.AMBIGUOUS]))
 
     def require_positions(self) -> None:
         """Raise, with the likeliest cause, if the track is empty."""
@@ -59,7 +63,7 @@ class TrackSummary:
         elif set(self._ranges.ids) <= set(self._tracker.site.beacon_ids):
             cause = "every id in the ranges is a beacon"
         else:
-            cause = "the ranges are too few, or too far apart in time"
+            cause = resolution_fault(self._ranges) or "the ranges are too few, or too far apart in time"
         raise InputError(f"no node could be placed: {cause}")
 
     def lines(self, output: Path) -> Iterator[str]:
@@ -67,13 +71,16 @@ class TrackSummary:
         nodes = f"{len(self._placed):,} node{'s' * (len(self._placed) != 1)}"
         seconds = sum(times[stretch.stop - 1] - times[stretch.start] for stretch in self._stretches)
         gaps = f", in {len(self._stretches):,} stretches" * (len(self._stretches) > 1)
-        yield f"Wrote {output}: {rows:,} positions of {nodes} over {seconds:,.1f} s{gaps}."
+        yield f"Wrote {output}: {rows:,} position{'s' * int(rows != 1)} of {nodes} over {seconds:,.1f} s{gaps}."
         shares = {status.name.lower(): self._status_counts[status] / rows for status in _SHOWN_STATUS}
         yield _line("Status", ", ".join(f"{share:.1%} {name}" for name, share in shares.items() if share))
         rejected = f"{sum(report.rejected.values()):,} rejected ({_counts(report.rejected)})"
         yield _line("Ranges", f"{report.accepted:,} accepted, {rejected if report.rejected else 'none rejected'}")
-        if missed := sorted(set(self._ranges.ids) - self._placed - set(self._tracker.site.beacon_ids)):
+        if missed := sorted(set(self._ranges.ids) - set(self._placed) - set(self._tracker.site.beacon_ids)):
             yield _line("Never placed", _shortened(missed))
+        unsure = sorted(name for name, count in self._ambiguous.items() if 2 * count > self._placed[name])
+        if unsure and self._tracker.site.beacon_ids:
+            yield _line("Mostly ambiguous", _shortened(unsure))
         if self._learned.calibration:
             yield from _calibration(self._learned.calibration)
         if self._learned.beacon_residuals:
@@ -82,6 +89,8 @@ class TrackSummary:
             yield "With no beacons, the positions show the network's shape in a frame of its own."
         if self._unheard:
             yield f"Warning: the nodes file names ids that are not in the ranges: {_shortened(self._unheard)}"
+        if resolution := resolution_fault(self._ranges):
+            yield f"Warning: {resolution}"
         for fault in islice(stamp_faults(self._ranges, self._stretches, set(self._tracker.site.beacon_ids)), _LISTED):
             yield f"Warning: {fault}"
         for finding in report.findings:
@@ -92,6 +101,10 @@ class TrackSummary:
             yield f"Warning, last seen at time {time:.1f}: {finding.message}"
         if len(passed) > _LISTED:
             yield f"{len(passed) - _LISTED} more warnings passed before the end."
+
+
+def _rows_by_id(ids: tuple[str, ...], nodes: Indices) -> dict[str, int]:
+    return {ids[node]: count for node, count in enumerate(np.bincount(nodes).tolist()) if count}
 
 
 def _calibration(values: Calibration) -> Iterator[str]:

@@ -8,6 +8,8 @@ import numpy as np
 from mdskf_ros.offline.range_table import RangeTable
 
 _YEAR = 3e7
+_LEAST_MILLISECONDS = 20
+_UNIX_TIME = 1e9
 
 
 def split_at_gaps(ranges: RangeTable, gap: float) -> list[slice]:
@@ -33,3 +35,20 @@ def stamp_faults(ranges: RangeTable, stretches: list[slice], beacons: Collection
             count = f"{len(times):,} ranges from {names} are" if len(times) > 1 else f"a range from {names} is"
             way = "after" if error > 0 else "before"
             yield f"{count} stamped {abs(error):,.0f} s {way} the others, and so tracked apart: check the clock"
+
+
+def resolution_fault(ranges: RangeTable) -> str | None:
+    """A line if the times look like milliseconds, or have lost their fractions."""
+    times, links = ranges.times, ranges.sources * len(ranges.ids) + ranges.targets
+    if (times % 1).any():
+        return None
+    order = links.argsort(kind="stable")
+    steps = np.diff(times[order])[np.diff(links[order]) == 0]
+    if len(steps) <= len(times) / 2:
+        return None
+    step = np.median(steps)
+    if step == 0:
+        return "times are whole numbers that repeat on a link: if they were rounded, as spreadsheets do, restore them"
+    if step >= _LEAST_MILLISECONDS and times[-1] < _UNIX_TIME:
+        return f"times are whole numbers, {step:,.0f} s apart on a link: if they are milliseconds, give them in seconds"
+    return None

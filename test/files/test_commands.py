@@ -182,3 +182,24 @@ def test_real_radios_are_tracked(shared, name, limit):
     run("track real/ranges.csv --beacons real/beacons.csv -o track.csv")
     figures = json.loads(run("evaluate track.csv --truth real/truth.csv --ranges real/ranges.csv --json"))
     assert figures["mean"] < limit and figures["available"] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("stamp", "warning"),
+    [
+        (lambda time: round(1000 * time), "if they are milliseconds"),
+        (lambda time: "1.7E+09", "if they were rounded"),
+        (lambda time: 1_700_000_000 + round(1000 * time), None),
+        (lambda time: round(10 * time), None),
+    ],
+)
+def test_times_in_milliseconds_or_rounded_are_named(stamp, warning):
+    rewrite_ranges(lambda rows: [[stamp(float(time)), *more] for time, *more in rows])
+    summary = run(TRACK + " --method mds")
+    assert warning in summary if warning else "whole numbers" not in summary
+
+
+def test_the_summary_names_the_nodes_that_stay_ambiguous():
+    assert "Mostly ambiguous" not in run(TRACK)
+    rewrite_ranges(lambda rows: [row for row in rows if "r1" not in row or "A" in row or "B" in row])
+    assert "Mostly ambiguous: r1\n" in run(TRACK)
