@@ -46,7 +46,10 @@ def load_driver(name: str, other_names: tuple[str, ...] = ()) -> Driver:
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
             raise InputError(f"there is no mapping file {name}")
-        raise unknown_name("driver", name, [*presets(), *other_names])
+        known = [*presets(), *other_names]
+        if len(kinds := [other for other in known if other.startswith(f"{name.lower()}_")]) > 1:
+            raise InputError(f"unknown driver '{name}': choose from {', '.join(kinds)}")
+        raise unknown_name("driver", name, known)
     top = read_yaml(path)
     top.check_keys([*_RULE_KEYS, "messages", "definitions"], "key")
     entries = top.get("messages", [Section(path)])

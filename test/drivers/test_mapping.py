@@ -160,3 +160,8 @@ def test_links_become_ranges():
 def test_drivers_import_no_ros():
     code = "import sys, mdskf_ros.drivers.mapping, mdskf_ros.drivers.dwm1001; sys.exit('rclpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_radio_with_two_drivers_is_offered_both():
+    with pytest.raises(InputError, match="dwm1001_ros, dwm1001_serial"):
+        load_driver("DWM1001", ("dwm1001_serial",))
