@@ -122,7 +122,7 @@ def signals(trials: Sequence[Trial], methods: Sequence[str]) -> Iterator[list]:
         deaf = trial.without_signals()
         for method in methods:
             without, error = deaf.figure(method, True), trial.figure(method, True)
-            yield [trial.name, method, without, error, f"{error / without - 1:+.0%}"]
+            yield [trial.name, method, without, error, f"{round(100 * (error / without - 1)):+d}%"]
 
 
 def harm(trials: Iterator[Trial]) -> Iterator[list]:

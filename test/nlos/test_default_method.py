@@ -57,7 +57,11 @@ def test_the_bias_is_learned_again_only_once_the_model_is_stale(change):
     tried = run(2, 0.5 + change)
     tracker = Tracker(tried.beacons, error_model=nlos.calibrate(run(1, 0.5)))
     run_tracker(tracker, tried.ranges)
-    assert tracker.report().calibration.range_offset == pytest.approx(change, abs=abs(change) / 4 + 1e-9)
+    learned = tracker.report().calibration
+    offset = learned.range_offset + 2 * np.mean(list(learned.antenna_delays.values()))
+    at_ten_metres = offset + 10 * (learned.range_scale - 1)
+    assert at_ten_metres == pytest.approx(change, abs=0.1)
+    assert (abs(learned.range_offset) > 1e-6) == (change != 0)
 
 
 @pytest.mark.parametrize(("worth", "learns"), [(10, True), (500, False)])

@@ -14,6 +14,9 @@ from mdskf_ros.core.methods.mdskf.stacks import Selection, resized
 from mdskf_ros.core.roster import Roster
 
 SKEW_TIME, STALE_SKEW = 5.0, 0.15  # The skew is the errors' mean rank in the tables, less a half.
+# Lasting errors put a prediction further off than the filter knows. Links that are classed as if they did not would
+# confirm whatever place was found first.
+UNSEEN_VARIANCE = 2.0  # Of a clear range's.
 
 _FIRST = np.array([[0.0], [np.nan]])
 
@@ -26,6 +29,7 @@ class LearnedErrors(LinkErrors):
 
     def __init__(self, noise: WhiteNoise, model: ErrorModel, roster: Roster) -> None:
         self._model, self._roster = model, roster
+        self._unseen = UNSEEN_VARIANCE * model.los.core_width**2
         self._rows = np.empty((len(_FIRST), 0))
         self._sample: tuple[Floats, Floats, Floats] | None = None
         self._skew, self._judged, self._doubted = 0.0, math.inf, not model.sound
@@ -53,7 +57,7 @@ class LearnedErrors(LinkErrors):
         """Takes the error that the tables expect off each residual, and trusts no link more than it has earned."""
         model, rows, errors = self._model, links.rows, fit.residuals
         prior = model.nlos_prior(self.corrected(links), links.rss, links.first_path)
-        shift, spreads, self._blocked[rows] = model.stand_in(errors, predicted, fit.distances, prior)
+        shift, spreads, self._blocked[rows] = model.stand_in(errors, predicted + self._unseen, fit.distances, prior)
         self._sample = errors, fit.distances, prior
         fit.residuals = errors - shift
         repeats = 1 + model.lasting_share * CORRELATION_TIME / self.gaps.take(rows)
