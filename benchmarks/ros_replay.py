@@ -41,13 +41,13 @@ def replay(folder: Path, method: str = "mdskf", speed: float = 1.0) -> Replay:
         session.play(scenario=str(folder), speed=speed)
         session.spin_until(time.monotonic() + 0.5)
     shift = recording.ranges.stamps[0] - stamps[0] - ROUNDING
-    live = _as_track(estimates, shift, recording.truth.dimensions)
+    live = as_track(estimates, shift, recording.truth.dimensions)
     tracker = Tracker(recording.beacons, recording.beacons.configure(TrackerConfig(method=method)))
     tracks = live, run_tracker(tracker, recording.ranges)
     return Replay(*(score(track, recording.truth, recording.ranges, recording.beacons) for track in tracks))
 
 
-def _as_track(estimates: list[Estimate], shift: float, size: int) -> Track:
+def as_track(estimates: list[Estimate], shift: float, size: int) -> Track:
     ids = tuple(sorted({name for estimate in estimates for name in estimate.ids}))
     parts = [
         Track(

@@ -13,7 +13,7 @@ from tf2_msgs.msg import TFMessage
 
 from benchmarks.markdown import print_table, verdict
 from benchmarks.ros_session import open_session
-from mdskf_ros.core.arrays import Floats
+from mdskf_ros.core.arrays import Floats, Mask
 from mdskf_ros.msg import RangeList
 from mdskf_ros.ros.conversions import to_seconds
 from mdskf_ros.ros.playback import SimulatedPlayback, own_tf_topic
@@ -57,16 +57,18 @@ def drive(
         true = _planar([(item.header, item.pose.position, item.pose.orientation) for item in truths[robot]])
         edges = ("map", f"{prefix}odom"), (f"{prefix}odom", f"{prefix}base_link")
         odom, base = (_look_up(trees[topic], edge, true[0], speed) for edge in edges)
-        position = odom[0] + 1j * odom[1] + np.exp(1j * odom[2]) * (base[0] + 1j * base[1])
-        errors = abs(position - true[1] - 1j * true[2]), np.angle(np.exp(1j * (odom[2] + base[2] - true[3])), deg=True)
         # The topics end at slightly different moments.
         times = true[0] - stamps[0]
-        scores.append(_score(robot, true, *errors, scenario.outage.covers(times), times < duration - 1))
+        scores.append(score_robot(robot, odom, base, true[1:], scenario.outage.covers(times), times < duration - 1))
     return scores
 
 
-def _score(robot: str, true: Floats, distances: Floats, angles: Floats, outage: Floats, wanted: Floats) -> RobotScore:
-    travel = np.hypot(*np.diff(true[1:3], prepend=true[1:3, :1])).cumsum()
+def score_robot(robot: str, odom: Floats, base: Floats, true: Floats, outage: Mask, wanted: Mask) -> RobotScore:
+    """`odom` in the map, `base` in odom and the `true` pose are x, y and yaw (3, n)."""
+    position = odom[0] + 1j * odom[1] + np.exp(1j * odom[2]) * (base[0] + 1j * base[1])
+    distances = abs(position - true[0] - 1j * true[1])
+    angles = np.angle(np.exp(1j * (odom[2] + base[2] - true[2])), deg=True)
+    travel = np.hypot(*np.diff(true[:2], prepend=true[:2, :1])).cumsum()
     first = travel[np.isfinite(distances)].min(initial=np.inf)
     distances, angles = np.nan_to_num((distances, angles), nan=np.inf)
     ranged = wanted & (travel >= TRAVEL) & ~outage

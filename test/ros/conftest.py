@@ -129,10 +129,14 @@ class Ros:
         messages = []
         subscription = self.node.create_subscription(message_type, topic, messages.append, qos)
         if wait:
-            # Humble cannot count a subscription's matches.
-            count = getattr(subscription, "get_publisher_count", lambda: self.node.count_publishers(topic))
-            self.wait_until(count, f"a publisher of {topic}")
+            self.wait_for_publisher(subscription)
         return messages
+
+    def wait_for_publisher(self, subscription):
+        topic = subscription.topic_name
+        # Humble cannot count a subscription's matches.
+        count = getattr(subscription, "get_publisher_count", lambda: self.node.count_publishers(topic))
+        self.wait_until(count, f"a publisher of {topic}")
 
     def publisher(self, message_type, topic, qos=1000, wait=True):
         """A publisher. With `wait`, returns once a subscription is matched."""
