@@ -123,7 +123,3 @@ def mistyped(beacons, name, shift):
 
 def swapped(beacons, first, second):
     return beacons | {first: beacons[second], second: beacons[first]}
-
-
-def without_z(beacons):
-    return {name: point[:2] for name, point in beacons.items()}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any
@@ -120,15 +119,6 @@ class TrackerConfig:
                 f"coast_after ({self.coast_after:g}), lost_after ({self.lost_after:g}) "
                 f"and forget_after ({self.forget_after:g}) must be in rising order"
             )
-
-    @classmethod
-    def from_mapping(cls, values: Mapping[str, Any]) -> TrackerConfig:
-        """A configuration from names and values as a file holds them. A misspelled name is an error."""
-        names = [setting.name for setting in SETTINGS]
-        for name in values:
-            if name not in names:
-                raise unknown_name("setting", name, names)
-        return cls(**values)
 
 
 SETTINGS = tuple(Setting(item.name, item.default, **item.metadata) for item in fields(TrackerConfig))
