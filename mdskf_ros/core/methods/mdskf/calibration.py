@@ -11,13 +11,13 @@ from mdskf_ros.core.methods.mdskf.stacks import Selection, resized
 from mdskf_ros.core.methods.mdskf.state import DELAYS, OFFSET, STRETCH, State
 
 OPEN_AFTER_SAMPLES, OPEN_AFTER_TIME = 20, 1.0  # Until the noise is known, a start-up error would pass for a bias.
-OFFSET_PER_NOISE, LEAST_OFFSET = 6.8, 0.32
+OFFSET_PER_NOISE, LEAST_OFFSET = 7.0, 0.35
 STRETCH_PER_NOISE, LEAST_STRETCH, MOST_STRETCH = 0.7, 0.0012, 0.1
-DELAY_PER_NOISE, LEAST_DELAY, BEACON_DELAY_SHARE = 0.14, 0.006, 0.9
+DELAY_PER_NOISE, LEAST_DELAY = 0.15, 0.007
 # A lasting misfit hints at delays, once the offset has settled. It takes many links to tell them from position.
 DELAY_PER_MISFIT, MISFIT_TIME, MESHED_FROM = 0.35, 20.0, 5
-DRIFT_TIME, EARLY_DRIFT = 515.0, 0.01
-STRETCH_DRIFT, DELAY_PULL = 0.026, 0.5
+DRIFT_TIME, EARLY_DRIFT = 500.0, 0.01
+STRETCH_DRIFT, DELAY_PULL = 0.025, 0.5
 STRETCH_LIMITS = (-0.5, 1.0)
 
 
@@ -66,7 +66,6 @@ class BiasPriors:
         delay = (DELAY_PER_NOISE * noise.typical) ** 2 + LEAST_DELAY**2
         stretch = STRETCH_PER_NOISE * noise.typical / (noise.mean_distance + 1e-9) + LEAST_STRETCH
         priors = np.full(len(variances), delay)
-        priors[DELAYS : DELAYS + state.beacon_count] *= BEACON_DELAY_SHARE
         age = time - self._start
         priors[DELAYS:] += (DELAY_PER_MISFIT * misfit * age / (age + MISFIT_TIME)) ** 2 * self._meshed
         priors[OFFSET] = (OFFSET_PER_NOISE * noise.typical) ** 2 + LEAST_OFFSET**2

@@ -26,6 +26,7 @@ from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
 
 LEARN_EVERY, RESCUE_EVERY, REVIEW_EVERY = 0.25, 0.35, 0.75  # s
+BIAS_PINS = "range_offset", "range_scale", "antenna_delay"
 
 
 class Estimator(Method):
@@ -65,6 +66,8 @@ class Estimator(Method):
             self._faults.work(busy)
         if torn or self._geometry.is_outdated_by(links):
             self._judge_geometry()
+        if self._judged:
+            self._moor()
 
     def solution(self, time: float) -> Solution:
         placed = None if self._placement.all_placed else self._placement.placed[self.roster.beacon_count :]
@@ -75,8 +78,13 @@ class Estimator(Method):
         self._resize(ALL if slots.all() else slots, rows)
 
     def reconfigure(self, config: TrackerConfig) -> None:
+        repinned = any(getattr(config, name) != getattr(self.config, name) for name in BIAS_PINS)
         super().reconfigure(config)
         self.filter.reconfigure(config)
+        if repinned:
+            # The other biases and the positions were fitted to the old pins.
+            self.filter.relearn(0.0, 0.0)
+            self._start_afresh()
 
     def calibration(self) -> Calibration:
         noise, state, ids = self.filter.noise, self.filter.state, self.roster.ids
@@ -145,6 +153,14 @@ class Estimator(Method):
             filter.covariance.advance(None, filter.time, filter.motion)
             self._restart(*placement.rescue(filter.time, filter.network(rows), suspects))
 
+    def _moor(self) -> None:
+        filter, placement, self._judged = self.filter, self._placement, False
+        adrift = placement.adrift(filter.time, ~self._geometry.anchoring.anchored)
+        if adrift is not None and self.roster.beacon_count and self._can_work():
+            filter.covariance.advance(None, filter.time, filter.motion)
+            network = filter.network(self._recent_rows(self.config.coast_after))
+            self._restart(*placement.moor(filter.time, network, adrift))
+
     def _restart(self, moved: Mask, points: Floats) -> None:
         if moved.any():
             self.filter.restart(np.flatnonzero(moved) - self.roster.beacon_count, points[:, moved])
@@ -161,6 +177,7 @@ class Estimator(Method):
 
     def _judge_geometry(self) -> None:
         self._geometry.review(self._placement.placed, self._faults.remedy.doubted, self.config)
+        self._judged = True
 
     def _review(self) -> None:
         filter, geometry, roster = self.filter, self._geometry, self.roster

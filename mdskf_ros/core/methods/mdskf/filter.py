@@ -22,6 +22,7 @@ from mdskf_ros.core.site import Site
 
 JOINT_UP_TO, JOINT_AGAIN_FROM = 190, 160  # States. The gap keeps one node's coming and going from switching.
 FIRST_DEVIATION, FIRST_PER_NOISE = 1.0, 5.0  # m, or this many times the noise if that is more.
+SPARE_LINKS = 2.0  # For each coordinate.
 BEND_MATTERS_FROM = 0.5  # m: a position's variance over the white noise.
 
 
@@ -52,12 +53,8 @@ class Filter:
         opened = self.priors.widen(
             self.time, self.covariance.bias_variances(), self.errors.bias_shares(), self.errors.common
         )
-        if opened and self._site.is_level:
-            # Under level beacons an offset first passes for height, so the heights so far must not vouch for it.
-            nodes = np.arange(self.state.node_count)
-            variances = self.first_variances(nodes)
-            variances[0, :2] = 0.0
-            self.covariance.loosen(nodes, variances)
+        if opened:
+            self._free_positions()
 
     def learn_motion(self) -> None:
         last_ranged = self._roster.last_ranged[self.state.beacon_count :]
@@ -138,6 +135,17 @@ class Filter:
         (self.measurement.extend if kept is ALL else self.measurement.index)(self._roster.pairs)
         self.priors.count_links(self._roster.pairs)
         self.errors.resize(kept, self._roster.pair_range)
+
+    def _free_positions(self) -> None:
+        """The positions so far took the radios to be unbiased, and must not vouch for that.
+
+        Where the ranges could not tell an offset from a move anyway, letting go would only add error.
+        """
+        nodes = np.arange(self.state.node_count)
+        variances = self.first_variances(nodes)
+        variances[0, :2] *= len(self._roster.pair_time) > SPARE_LINKS * self.state.motion_size
+        variances[0, 2:] *= self._site.is_level
+        self.covariance.loosen(nodes, variances)
 
     def _switch(self, kind: type[JointCovariance | BlockCovariance]) -> None:
         old = self.covariance

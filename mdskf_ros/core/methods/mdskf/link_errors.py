@@ -13,18 +13,18 @@ from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection, resized
 from mdskf_ros.core.roster import Roster
 
 LASTING_TIME, LASTING_LEAST_RATE, LASTING_FADE_TIME = 0.7, 0.2, 20.0
-SHORT_SHARE = 0.036  # A link that stays too short is rarely at fault: walls only add.
-COMMON_SHARE, COMMON_TIME = 0.06, 3.0
-LEAST_LASTING = 0.03  # m. No radio is better than this, however smooth its output.
+SHORT_SHARE = 0.04  # A link that stays too short is rarely at fault: walls only add.
+COMMON_SHARE, COMMON_TIME = 0.07, 3.0
+LEAST_LASTING = 0.035  # m. No radio is better than this, however smooth its output.
 CORRELATION_TIME = 0.2
 CORRELATION_LENGTH, LEAST_SPEED = 0.03, 0.1  # An error lasts longer still between ends that barely move.
-RETURN_AFTER, RETURN_MEMORY, RETURN_FADE_TIME, RETURN_SHARE = 5.0, 30.0, 200.0, 3.0
+RETURN_AFTER, RETURN_MEMORY, RETURN_FADE_TIME, RETURN_SHARE = 5.0, 30.0, 200.0, 2.5
 # A fit absorbs lasting errors, so some are assumed: in full up to this many links an unknown, and less beyond.
-WHITE_SHARE, HIDING = 1.0, 2.0
+WHITE_SHARE, HIDING = 0.85, 2.0
 QUALITY_RATE, QUALITY_SHARE = 0.22, 0.17
 LONG_FREEDOM, SHORT_FREEDOM = 1.5, 20.0  # Of the Student t that weighs ranges which are too long or too short.
-STARTLING, WILD = 6.0, 115.0  # Squared deviations.
-FLOOR_OWN, FLOOR_COMMON, FLOOR_WHITE, FLOOR_LEAST = 0.28, 1.68, 0.095, 0.027
+STARTLING, WILD = 6.0, 100.0  # Squared deviations.
+FLOOR_OWN, FLOOR_COMMON, FLOOR_WHITE, FLOOR_LEAST = 0.3, 1.5, 0.1, 0.025
 
 _FIRST = np.array([[np.nan], [0.0], [1.0], [-np.inf], [1.0], [np.nan]])
 

@@ -9,14 +9,14 @@ import numpy as np
 from mdskf_ros.core.arrays import Floats, Indices, Mask
 from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection, resized
 
-FIRST_SPEED = 0.48  # m/s, until the ranges show better.
-VERTICAL_SHARE = 0.135  # Of the first speed: most nodes stay on their floor.
-SPEED_RISE_TIME, SPEED_FALL_TIME = 0.43, 11.0
+FIRST_SPEED = 0.45  # m/s, until the ranges show better.
+VERTICAL_SHARE = 0.15  # Of the first speed: most nodes stay on their floor.
+SPEED_RISE_TIME, SPEED_FALL_TIME = 0.4, 10.0
 AGILITY_PER_SPEED, LEAST_AGILITY = 0.45, 0.01
-CLIMB_SHARE = 0.088  # Of the horizontal agility, which floors that are not level turn into vertical.
-TREND_TIME, TREND_LEAST_MEMORY = 0.87, 0.64
-SURGE_FROM, SURGE_GAIN = 1.74, 0.72
-BOOST_GAIN, BOOST_BALANCE, BOOST_LEAK = 0.7, 0.14, 0.08
+CLIMB_SHARE = 0.09  # Of the horizontal agility, which floors that are not level turn into vertical.
+TREND_TIME, TREND_LEAST_MEMORY = 0.8, 0.64
+SURGE_FROM, SURGE_GAIN = 2.0, 0.7
+BOOST_GAIN, BOOST_BALANCE, BOOST_LEAK = 0.75, 0.14, 0.08
 MOST_CALM, MOST_BOOST = 2.0, 1.3
 WALK_PER_SPEED, LEAST_WALK, VERTICAL_WALK = 0.4, 0.03, 0.1
 JOLT_TIME, MOST_JOLT, MOST_CLIMB = 0.3, 3.0, 0.15  # s, m/s, m

@@ -12,7 +12,7 @@ from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection, dot, resized
 YOUNG_FOR, WELL_HELD = 1.5, 3  # s; links an axis. Until a node has either, more links place it again.
 MISFIT, SUSPECT_SHARE = 3.0, 0.15  # Deviations; the share of a node's links, where one too long counts half.
 MARGIN, YOUNG_MARGIN, MOST_LEFT = 6.0, 2.0, 0.6  # The loss that a new place must save, and the share it may leave.
-FIRST_WAIT, LONGEST_WAIT = 0.5, 16.0
+FIRST_WAIT, LONGEST_WAIT, MOOR_EVERY = 0.5, 16.0, 2.0
 # Work is counted in links. It is earned as ranges and time go by, so that no input can stall the tracker.
 JOB_WORK, MOST_WORK, WORK_PER_RANGE, WORK_PER_SECOND = 100.0, 30_000.0, 0.2, 1000.0
 
@@ -26,11 +26,13 @@ class Placement:
         self._arranger, self._beacon_count = arranger, beacon_count
         self._table = np.empty((len(_FIRST), 0))
         self._work, self._time = MOST_WORK, np.inf
+        self._adrift, self._next_mooring = np.empty(0, bool), -np.inf
         self.resize(ALL, beacon_count)
 
     def resize(self, kept: Selection, count: int) -> None:
         self._table = resized(self._table, kept, count, _FIRST)
         self._born, self._degree, self._retry, self._wait, self._excused, self._last_misfit = self._table
+        self._adrift = resized(self._adrift, kept, count, False)
         self._is_node = np.arange(count) >= self._beacon_count
         self._count_placed()
 
@@ -67,6 +69,28 @@ class Placement:
             if not moved.any():
                 break
         return movers, network.points
+
+    def adrift(self, time: float, loose: Mask) -> Mask | None:
+        """The nodes that were `loose` at the last look, if some no longer are or they are due another try."""
+        before, self._adrift = self._adrift, loose & self.placed
+        if np.count_nonzero(before) < 2 or (time < self._next_mooring and not (before & ~loose).any()):
+            return None
+        self._next_mooring = time + MOOR_EVERY
+        return before
+
+    def moor(self, time: float, network: Network, adrift: Mask) -> tuple[Mask, Floats]:
+        """Place afresh each group that was `adrift` and misfits a link to the rest. Returns who moved, and all points.
+
+        Such links can be too few to make any one node a suspect.
+        """
+        ends = adrift[network.pairs]
+        off = np.abs(network.ranges - network.between()[1]) > 2 * MISFIT * network.deviations
+        grouped = network.at_ends(ends.all(axis=0)) > 0
+        movers = _connected(network, grouped & (network.at_ends(off & (ends[0] != ends[1])) > 0), adrift)
+        if not movers.any():
+            return movers, network.points
+        result = self._run(self._arranger.together, network, movers)
+        return movers & self._convincing(time, network, result, True), result.points
 
     def acquit(self) -> None:
         """At this look every link fitted."""
