@@ -16,7 +16,7 @@ def run(make_node: Callable[[], Node]) -> int:
     """Spin a node until Ctrl-C or `rclpy.shutdown()`, and return the exit code. An InputError ends it with one line."""
     node = None
     try:
-        rclpy.init()
+        _start_ros()
         node = make_node()
         if unused := check_spelling(node):
             node.get_logger().warning(f"ignoring parameters that this node does not have: {', '.join(unused)}")
@@ -39,3 +39,11 @@ def run(make_node: Callable[[], Node]) -> int:
             node.destroy_node()
         rclpy.try_shutdown()
     return 0
+
+
+def _start_ros() -> None:
+    try:
+        rclpy.init()
+    except RuntimeError as error:
+        # rcl refuses a bad parameter file or argument here, and follows its reason with places in its own source.
+        raise InputError(f"ROS cannot start: {str(error).partition(', at /')[0]}") from None

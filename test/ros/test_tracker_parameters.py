@@ -40,6 +40,14 @@ def test_a_bad_parameter_stops_the_process_with_one_line(ros):
     assert line.endswith("unknown parameter 'beacon_file': did you mean 'beacons_file'?")
 
 
+def test_a_parameter_file_that_ros_refuses_gives_no_traceback(ros, tmp_path):
+    (tmp_path / "plain.yaml").write_text("method: ekf\n")
+    process = ros.start("tracker_node", "--params-file", tmp_path / "plain.yaml")
+    assert process.wait() == 2
+    assert "ROS cannot start" in process.output and "ros__parameters" in process.output
+    assert "Traceback" not in process.output
+
+
 @pytest.mark.parametrize(
     ("parameter", "reason"),
     [
