@@ -1,5 +1,6 @@
 """The --config file: tracker settings, plain or as a ROS parameter file."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,11 +54,28 @@ def tracker_sections(top: Section) -> list[Section]:
     return shared + [nodes[name] for name in trackers]
 
 
+def sections_for(top: Section, node: str) -> list[Section]:
+    """The parameters that ROS gives the node of this full name. Raises if those meant for it all miss it."""
+    nodes = _ros_nodes(top, "")
+    found = [section for name, section in nodes.items() if re.fullmatch(_pattern(name), node)]
+    meant = [name for name in nodes if name.rpartition("/")[2] in ("tracker", "tracker_node")]
+    if meant and not found:
+        raise top.error(None, f"ROS would not give the parameters of '{meant[0]}' to {node}: write that name, or /**")
+    return found
+
+
+def _pattern(name: str) -> str:
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    return "".join(wildcards.get(part, f"/{re.escape(part)}") for part in name.split("/") if part)
+
+
 def _ros_nodes(section: Section, name: str) -> dict[str, Section]:
     nodes = {}
     for key, value in section.items():
         if key == _PARAMETERS:
             nodes[name] = section.section(key)
+        elif key == "ros_parameters":
+            raise section.unknown(key, [_PARAMETERS], "key")
         elif isinstance(value, Section):
             nodes |= _ros_nodes(value, f"{name}/{key}" if name else key)
     if nodes:

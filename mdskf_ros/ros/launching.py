@@ -16,10 +16,11 @@ from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 from launch.logging import get_logger
 from launch_ros.actions import Node
+from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
 from mdskf_ros.core.config import METHODS
 from mdskf_ros.core.errors import InputError, unknown_name
-from mdskf_ros.offline.config_file import tracker_sections
+from mdskf_ros.offline.config_file import sections_for
 from mdskf_ros.offline.yaml_file import read_yaml
 from mdskf_ros.ros.layout import aimed_layout
 from mdskf_ros.ros.parameter_file import write_parameters
@@ -51,7 +52,10 @@ def describe(launch_file: str, own: Arguments, actions: Callable[["Launch"], lis
             for name in (word.partition(":=")[0] for word in context.argv):
                 if name not in arguments:
                     raise unknown_name("argument", name, arguments)
-        return actions(Launch({name: context.launch_configurations[name] for name in arguments}))
+        values = context.launch_configurations
+        namespace = prefix_namespace(values.get("ros_namespace"), values["namespace"] or None)
+        tracker = make_namespace_absolute(prefix_namespace(namespace, "tracker_node"))
+        return actions(Launch({name: values[name] for name in arguments}, tracker))
 
     declarations = [
         DeclareLaunchArgument(name, default_value=default, description=description)
@@ -63,8 +67,10 @@ def describe(launch_file: str, own: Arguments, actions: Callable[["Launch"], lis
 class Launch:
     """One launch's arguments, a folder for its files, and the nodes that it can start."""
 
-    def __init__(self, values: dict[str, str]) -> None:
+    def __init__(self, values: dict[str, str], tracker_name: str) -> None:
         self.values = values
+        file = self.file("params_file")
+        self._sections = sections_for(read_yaml(file), tracker_name) if file else []
         self.folder = Path(tempfile.mkdtemp(prefix="mdskf_ros-"))
         atexit.register(shutil.rmtree, self.folder, ignore_errors=True)
 
@@ -83,11 +89,8 @@ class Launch:
 
     def setting(self, name: str) -> str:
         """One of the tracker's text parameters, from the arguments or else params_file. Empty if in neither."""
-        file = self.file("params_file")
-        if self.values[name] or not file:
-            return self.values[name]
-        sections = reversed(tracker_sections(read_yaml(file)))
-        return next((section.text(name) for section in sections if section.get(name)), "")
+        in_file = (section.text(name) for section in reversed(self._sections) if section.get(name))
+        return self.values[name] or next(in_file, "")
 
     @property
     def frame_id(self) -> str:

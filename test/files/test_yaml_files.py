@@ -2,7 +2,7 @@ import pytest
 
 from mdskf_ros.core import InputError, NodePrior, TrackerConfig
 from mdskf_ros.offline import yaml_file
-from mdskf_ros.offline.config_file import read_config
+from mdskf_ros.offline.config_file import read_config, sections_for
 from mdskf_ros.offline.nodes_file import NodeWiring, read_nodes
 from mdskf_ros.offline.yaml_file import read_yaml
 from mdskf_ros.shipped import CONFIG_FOLDER
@@ -53,6 +53,7 @@ def test_anchors_merge(save):
         (read_yaml, "a: &a [*a]", "refers to itself"),
         (read_config, "method: ekf\nlost_afer: 3\n", "line 2: .*did you mean 'lost_after'"),
         (read_config, "\nlost_after: 3,5\n", "line 2: lost_after must be a number"),
+        (read_config, "/**:\n  ros_parameters: {method: ekf}\n", "line 2: .*did you mean 'ros__parameters'"),
         (read_config, "method:\n", "line 1: method has no value"),
         (read_config, "lost_after: 0.1\n", "rising order"),
         (read_config, "a:\n  ros__parameters: {}\nb:\n  ros__parameters: {}\n", "keep one of a, b"),
@@ -108,3 +109,15 @@ def test_the_nodes_file_gives_priors_and_wiring(save):
     assert nodes.priors == {"*": NodePrior(max_height=2), "0123": NodePrior(position=(1, 2))}
     assert nodes.wiring("0123") == NodeWiring(frame="1E15", base_frame="base", antenna_offset=(0.3, 0, 0))
     assert nodes.wiring("other") == NodeWiring(base_frame="base")
+
+
+def test_a_node_gets_the_sections_that_ros_gives_it(save):
+    names = ["/**", "tracker_node", "/*/tracker_node", "/**/tracker_node", "/a/b/tracker_node", "amcl"]
+    top = read_yaml(save("".join(f"{name}: {{ros__parameters: {{n: {n}}}}}\n" for n, name in enumerate(names))))
+    for node, wanted in {
+        "/tracker_node": [0, 1, 3],
+        "/a/tracker_node": [0, 2, 3],
+        "/a/b/tracker_node": [0, 3, 4],
+    }.items():
+        assert [section["n"] for section in sections_for(top, node)] == wanted
+    assert sections_for(read_yaml(save("amcl: {ros__parameters: {n: 1}}")), "/tracker_node") == []

@@ -75,3 +75,16 @@ def test_a_bad_argument_fails_the_launch(ros, file, arguments, reason):
     process = launch(ros, file, **arguments)
     assert process.wait() == 1
     assert reason in process.output
+
+
+def test_parameters_that_would_miss_the_tracker_fail_the_launch(ros, tmp_path):
+    file = tmp_path / "zones.yaml"
+    file.write_text(
+        "tracker_node: {ros__parameters: {method: ekf}}\n/east/tracker_node: {ros__parameters: {method: mds}}"
+    )
+    process = launch(ros, "tracker.launch.py", namespace="west", params_file=file)
+    assert process.wait() == 1
+    assert "to /west/tracker_node" in process.output
+    process = launch(ros, "sim.launch.py", namespace="east", params_file=file, duration=1)
+    assert process.wait() == 0
+    assert "with mds " in process.output
