@@ -26,8 +26,9 @@ class Table:
         header, cells = read_cells(path, required, optional)
         self.header = header
         self.lines: Indices = np.arange(1, len(cells) + 1)
-        advice = ": is a decimal comma splitting a number?" * (header.separator == ",")
-        self.require(cells[header.width].isna().to_numpy(), f"more cells than the header has names{advice}")
+        advice = ", or a decimal comma splitting a number" * (header.separator == ",")
+        surplus = f"more cells than the header has names: is a name missing{advice}?"
+        self.require(cells[header.width].isna().to_numpy(), surplus)
         # A column of ids is held as indices into its distinct texts, with -1 for an empty cell.
         self._distinct: dict[str, list[str]] = {}
         columns, used = {}, np.zeros(len(cells), bool)

@@ -52,7 +52,7 @@ REFUSED = {
     HEADER: "no ranges",
     "time,source,target,range,Range\n0,A,B,1,2\n": "line 1: two columns are named range",
     "title\ntime,source,target,range (mm)\n0,A,B,1\n": "line 2: range is in mm",
-    HEADER + "0,A,B,3,25\n": "line 2: more cells.*decimal comma",
+    HEADER + "0,A,B,3,25\n": "line 2: more cells.*name missing.*decimal comma",
     HEADER + "0,5,A,B,3,25\n": "line 2: more cells",
     HEADER + "0,A,B,3\n0,5,A,B,3,25\n": "line 3: more cells",
     HEADER + "0,A,B,3\n\n1,A,B,3 m\n": "line 4: range '3 m' is not a plain number",
