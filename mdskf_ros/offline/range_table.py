@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -53,38 +53,6 @@ class RangeTable:
             order = self.times.argsort(kind="stable")
             for name, column in self._columns().items():
                 object.__setattr__(self, name, column[order])
-
-    @classmethod
-    def from_ranges(cls, parts: Iterable[Ranges]) -> RangeTable:
-        """The links of `parts`, in any order, each at its own time."""
-        index: dict[str, int] = {}
-        places: dict[tuple[str, ...], Indices] = {}
-        rows = []
-        for part in parts:
-            if part.ids not in places:
-                places[part.ids] = np.array([index.setdefault(name, len(index)) for name in part.ids], np.intp)
-            part.check_bounds()
-            rows.append((part, places[part.ids]))
-        if not rows:
-            return cls((), np.empty(0), np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
-        sizes = [len(part) for part, _ in rows]
-
-        def joined(name: str, missing: float = np.nan) -> Floats | None:
-            arrays = [getattr(part, name) for part, _ in rows]
-            if all(array is None for array in arrays):
-                return None
-            return np.concatenate([np.full(n, missing) if a is None else a for a, n in zip(arrays, sizes, strict=True)])
-
-        times = np.repeat([part.time for part, _ in rows], sizes)
-        offsets = joined("time_offsets", 0.0)
-        return cls(
-            tuple(index),
-            times if offsets is None else times + offsets,
-            np.concatenate([slots[part.sources] for part, slots in rows]),
-            np.concatenate([slots[part.targets] for part, slots in rows]),
-            np.concatenate([part.distances for part, _ in rows]),
-            *map(joined, ("variances", "rss", "first_path")),
-        )
 
     def __len__(self) -> int:
         return len(self.times)

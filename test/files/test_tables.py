@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mdskf_ros.core import InputError, Ranges, TrackerConfig
+from mdskf_ros.core import InputError, TrackerConfig
 from mdskf_ros.offline.beacons import read_beacons, write_beacons
 from mdskf_ros.offline.range_table import RangeTable, open_ranges, read_ranges
 from mdskf_ros.offline.track_file import Track, read_track
@@ -145,20 +145,8 @@ def test_rows_of_one_time_are_one_message_with_their_optional_columns(save):
     assert second.rss is None
 
 
-def test_a_table_from_messages_puts_each_link_at_its_own_time():
-    table = RangeTable.from_ranges(
-        [
-            Ranges(2, ["B", "C"], [0], [1], [5], rss=[-70]),
-            Ranges(3, ["A", "B"], [0, 1], [1, 0], [6, 7], None, None, None, [0, -2]),
-        ]
-    )
-    assert links(table) == [(1, "B", "A", 7), (2, "B", "C", 5), (3, "A", "B", 6)]
-    np.testing.assert_array_equal(table.rss, [np.nan, -70, np.nan])
-    assert list(RangeTable.from_ranges([])) == []
-
-
 def test_awkward_ids_and_epoch_stamps_survive_writing(save):
-    table = RangeTable.from_ranges([Ranges(1700000000.123456, ['a,"b"', "c;d"], [0], [1], [1.5])])
+    table = RangeTable(('a,"b"', "c;d"), *map(np.array, ([1700000000.123456], [0], [1], [1.5])))
     assert links(read_ranges(save(written(table.write)))) == links(table)
 
 
