@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from faulty import SIX, healthy_error, knocked, mistyped, raised, site, swapped, track
-from hall import CORNERS, Hall
+from hall import CORNERS, Hall, ticks
 
 from mdskf_ros.core import Ranges, Tracker
 from mdskf_ros.sim import Simulator, load_scenario
@@ -46,6 +46,18 @@ def test_swapped_beacons_are_named(name, other):
     outcome = track(hall, typed=swapped(hall.beacons, "A", other))
     assert outcome.found == [("swapped_beacons", "A", other)]
     assert outcome.error < 2 * healthy_error(name)
+
+
+@pytest.mark.parametrize("links", ["beacons", "nodes"])
+def test_faults_are_found_while_passing_radios_are_forgotten(links):
+    hall = Hall(nodes=12, links=links)
+    tracker = hall.tracker(beacons=mistyped(CORNERS, "C", (3, -2)), coast_after=0.5, lost_after=0.5, forget_after=0.5)
+    for time in ticks(0, 8):
+        if time % 1 == 0:
+            tracker.update(Ranges(time, (f"visitor {time}", "A"), [0], [1], [5.0]))
+        estimate = tracker.update(hall.ranges(time))
+    assert [(finding.kind, *finding.subjects) for finding in tracker.report().findings] == [("moved_beacon", "C")]
+    assert hall.errors(estimate, time).mean() < 0.1
 
 
 def test_faults_are_found_when_ranges_come_one_at_a_time():

@@ -9,6 +9,7 @@ import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices
 from mdskf_ros.core.methods.mdskf.filter import Filter
+from mdskf_ros.core.methods.mdskf.stacks import Selection
 from mdskf_ros.core.roster import Roster
 
 MOST_BEACONS, MOST_NODES, MOST_STOPS = 8, 7, 14
@@ -33,6 +34,11 @@ class Frame:
     def of(cls, filter: Filter, roster: Roster) -> Frame:
         state = filter.state
         return cls(filter.time, roster.pair_range.copy(), roster.pair_time.copy(), state.kinematics / state.scale)
+
+    def kept(self, nodes: Selection, rows: Selection) -> Frame:
+        """With only these nodes and rows of the present roster, whose newest it may lack."""
+        nodes, rows = _first(nodes, self.kinematics.shape[2]), _first(rows, len(self.times))
+        return Frame(self.time, self.ranges[rows], self.times[rows], self.kinematics[..., nodes])
 
 
 @dataclass(frozen=True)
@@ -119,6 +125,15 @@ class Evidence:
         leeway = np.where(heard > 2, FREE, HELD).repeat(where.shape[1], axis=1)
         leeway[filter.knowledge.fixed_height[slots], -1] = FIXED
         return cls(scope.beacons, slots, where, leeway, ends, ranges, np.sqrt(variances + LEAST_ERROR**2))
+
+    def renumber(self, kept: Selection) -> None:
+        """The roster has kept these slots. The stops of a node that is gone get the slot -1."""
+        if not isinstance(kept, slice):
+            self.nodes[:] = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[self.nodes]
+
+
+def _first(kept: Selection, count: int) -> Selection:
+    return kept if isinstance(kept, slice) else kept[:count]
 
 
 def _best(worth: Floats, most: int) -> Indices:

@@ -45,6 +45,7 @@ class FaultWatch:
         self.remedy = Remedy(site, filter, roster, self.links, start_afresh)
         self.inquiry: Generator[None, None, None] | None = None
         self._frames: list[deque[Frame]] = [deque(maxlen=FRAMES) for _ in SPACINGS]
+        self._on_trial: Evidence | None = None  # While set, the inquiry needs nothing else of the roster.
         self._looks = 0
         self._usual_errors = np.full(roster.beacon_count, np.inf)
         self._loudest, self._urgent_until = 0.0, -math.inf
@@ -52,7 +53,7 @@ class FaultWatch:
 
     def resize(self, slots: Selection, rows: Selection) -> None:
         if rows is not ALL:
-            self._drop_evidence()
+            self._renumber(slots, rows)
         self.links.resize(rows)
         self.remedy.resize(slots)
 
@@ -100,8 +101,19 @@ class FaultWatch:
                 frames.appendleft(frame)
         self._looks += 1
 
+    def _renumber(self, slots: Selection, rows: Selection) -> None:
+        """Where radios come and go all the time, the evidence and the inquiry must outlast them."""
+        nodes = slots if isinstance(slots, slice) else slots[self._roster.beacon_count :]
+        for index, frames in enumerate(self._frames):
+            kept = (frame.kept(nodes, rows) for frame in frames)
+            self._frames[index] = deque((each for each in kept if each.times.size and each.kinematics.size), FRAMES)
+        if self._on_trial:
+            self._on_trial.renumber(slots)
+        elif self.inquiry:
+            self.inquiry, self._due = None, -math.inf
+
     def _drop_evidence(self) -> None:
-        self._looks, self.inquiry = 0, None
+        self._looks, self.inquiry, self._on_trial = 0, None, None
         for frames in self._frames:
             frames.clear()
 
@@ -155,10 +167,12 @@ class FaultWatch:
         evidence = Evidence.gather(scope, frames, self._filter)
         if not len(evidence.places) or len(evidence.ranges) <= np.count_nonzero(evidence.leeway > 1):
             return None
+        self._on_trial = evidence
         yield
         followed = self.remedy.repairs.followed(scope.beacons)
         verdict = yield from inquire(evidence, self.remedy.belief(scope.beacons), followed)
         yield
+        self._on_trial = None
         return verdict
 
     def _usable_rows(self) -> Indices:
