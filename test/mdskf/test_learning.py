@@ -113,3 +113,11 @@ def test_a_range_that_says_it_is_poor_counts_for_little():
         return world.run(world.tracker(), 6, messages).since(2).errors.mean()
 
     assert error(told=True) < min(0.06, 0.5 * error(told=False))
+
+
+def test_with_one_range_a_second_motion_is_not_taken_for_noise():
+    world = World(nodes=1, rate=1, speed=0.5)
+    world.linked = lambda time, a, b, distance: a == "ABCD"[int(time) % 4]
+    tracker = world.tracker()
+    assert world.run(tracker, 200).since(20).errors.mean() < 0.4
+    assert tracker.report().calibration.range_noise < 0.2

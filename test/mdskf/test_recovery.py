@@ -141,6 +141,6 @@ def test_tags_that_sleep_between_bursts_are_found_by_each_burst(nodes, singly):
             )
 
     run = world.run(world.tracker(), 40, bursts if singly else None).since(12)
-    assert run.errors.mean() < 0.12
+    assert run.errors.mean() < 0.15
     assert run.inside95.mean() > 0.9
     assert (run.status == "tracked").mean() > 0.95

@@ -81,7 +81,9 @@ class BlockCovariance(Covariance):
         if fit.ages is not None:
             ages = np.tile(fit.ages, 2)
             own = _at_ends(blocks[1, 1] - product(self._drag, blocks[0, 1]), active)
-            self._unexplained = (ages * ages * dot(directions, apply(own, directions))).reshape(2, -1).sum(axis=0)
+            # A node's late ranges all share this error. If many could average it away, the node would oscillate.
+            squares = ages * ages * np.clip(np.bincount(active.ends) / 4, 1, 4).take(active.ends)
+            self._unexplained = (squares * dot(directions, apply(own, directions))).reshape(2, -1).sum(axis=0)
             directions -= ages * apply(_at_ends(self._drag, active).swapaxes(0, 1), directions)
             slopes[:d], slopes[d:-4] = np.split(directions, 2, axis=1)
         self._directions, self._at_ends = directions, _at_ends(blocks[0, 0], active)

@@ -16,7 +16,7 @@ STRETCH_PER_NOISE, LEAST_STRETCH, MOST_STRETCH = 0.7, 0.0012, 0.1
 DELAY_PER_NOISE, LEAST_DELAY = 0.15, 0.007
 # A lasting misfit hints at delays, once the offset has settled. It takes many links to tell them from position.
 DELAY_PER_MISFIT, MISFIT_TIME, MESHED_FROM = 0.35, 20.0, 5
-DRIFT_TIME, EARLY_DRIFT = 500.0, 0.01
+DRIFT_TIME = 400.0  # s
 STRETCH_DRIFT, DELAY_PULL = 0.025, 0.5
 STRETCH_LIMITS = (-0.5, 1.0)
 
@@ -77,7 +77,7 @@ class BiasPriors:
         variances += np.maximum(priors - self._granted, 0.0)
         np.maximum(priors, self._granted, out=self._granted)
 
-        drift = min(elapsed / DRIFT_TIME + EARLY_DRIFT * elapsed / (age + 1), 1.0)
+        drift = min(elapsed / DRIFT_TIME, 1.0)
         room = np.maximum(priors - variances, 0.0)
         room[OFFSET] = min(room[OFFSET], delay)
         room[STRETCH] *= STRETCH_DRIFT

@@ -12,7 +12,7 @@ from mdskf_ros.core.methods.mdskf.stacks import apply, diagonal, dot, inverse, t
 
 LIMIT_DEVIATION = 0.02  # m
 LEASH, HEIGHT_LEASH = 0.5, 0.15  # Of the mean distance.
-BRAKE = 2.0  # Times its usual speed: how fast a node is likely to move in a direction that no range shows.
+BRAKE = 1.2  # Times its usual speed: how fast a node is likely to move in a direction that no range shows.
 STANDING = 0.1  # m/s
 
 

@@ -48,7 +48,7 @@ class Estimator(Method):
                 (LOOK_EVERY, self._faults.look),
             ]
         )
-        self._ranges_seen, self._new_links = 0, False
+        self._ranges_seen, self._new_links, self._restarted = 0, False, False
         self._resize(ALL, ALL)
         self._review_afresh()
 
@@ -64,7 +64,8 @@ class Estimator(Method):
         busy = self._chores.run(links.time)
         if self._faults.inquiry:
             self._faults.work(busy)
-        if torn or self._geometry.is_outdated_by(links):
+        if torn or self._restarted or self._geometry.is_outdated_by(links):
+            self._restarted = False
             self._judge_geometry()
         if self._judged:
             self._moor()
@@ -164,6 +165,7 @@ class Estimator(Method):
     def _restart(self, moved: Mask, points: Floats) -> None:
         if moved.any():
             self.filter.restart(np.flatnonzero(moved) - self.roster.beacon_count, points[:, moved])
+            self._restarted = True  # The next residuals will show whether the new places fit.
             self._review_afresh()
 
     def _learn_motion(self) -> None:

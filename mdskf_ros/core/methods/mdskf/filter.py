@@ -60,7 +60,6 @@ class Filter:
         last_ranged = self._roster.last_ranged[self.state.beacon_count :]
         variances = self.covariance.variances()
         self.motion.learn(last_ranged, self.state.kinematics, variances)
-        self.errors.speed = self.motion.speeds[0].sum() / max(self.state.node_count, 1)
         self.unsure = self.is_wide(variances[0].max(initial=0.0))
 
     def restart(self, nodes: Indices, points: Floats) -> None:

@@ -84,15 +84,20 @@ class Geometry:
             self._watched = np.append(lacking | silent.take(roster.pairs).any(axis=0), True)  # The last is any new row.
 
     def _sound(self, rows: Indices, arrows: Indices) -> Indices:
-        """The arrows that vouch for a position: none if most misfit. One that misfits cannot settle a mirror."""
+        """The arrows that vouch for a position: none if most misfit.
+
+        A node that is already anchored keeps those that walls could explain, unless one stays far too short.
+        """
         errors = self._filter.errors
         if not errors.any_off(MISFIT):
             return arrows
-        off = (np.abs(errors.residuals) > MISFIT * errors.deviations(errors.distances)).take(rows)
-        size = len(self._roster.ids)
+        sizes, lasting = (np.array([errors.residuals, errors.lasting]) / errors.deviations(errors.distances))[:, rows]
+        off, size = np.abs(sizes) > MISFIT, len(self._roster.ids)
         right = np.bincount(arrows[1], off, size) <= MOST_OFF * np.bincount(arrows[1], minlength=size)
-        forgiven = True if self._arrows is None else self.anchoring.anchored.take(arrows[1])
-        return arrows[:, right.take(arrows[1]) & (~off | forgiven)]
+        blocked = np.bincount(arrows[1], np.maximum(sizes, 2 * lasting) < -MISFIT, size) == 0
+        if self._arrows is not None:
+            blocked &= self.anchoring.anchored
+        return arrows[:, right.take(arrows[1]) & (~off | blocked.take(arrows[1]))]
 
     def _is_due(self, arrows: Indices) -> bool:
         if self._arrows is None or not np.array_equal(arrows, self._arrows):

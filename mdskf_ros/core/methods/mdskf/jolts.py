@@ -14,7 +14,7 @@ from mdskf_ros.core.methods.mdskf.stacks import apply, diagonal, dot, inverse, o
 JOLT, TORN = 2.5, 10.0  # Deviations: that two links of a node must be off, and that most are if it is torn away.
 EXPLAINED = 0.8  # The share of the squared errors that the move must account for.
 WIDEST = 10.0  # Deviations. A direction that the links hold more loosely than this shows no move.
-SURE_FIT, SURE_SIZE = 9.0, 10.0  # The most squared error left on a spare link; the least move in its own deviations.
+SURE_FIT, SURE_SIZE = 9.0, 15.0  # The most squared error left on a spare link; the least move in its own deviations.
 STEPS = 3
 
 

@@ -17,16 +17,15 @@ SHORT_SHARE = 0.04  # A link that stays too short is rarely at fault: walls only
 COMMON_SHARE, COMMON_TIME = 0.07, 3.0
 LEAST_LASTING = 0.035  # m. No radio is better than this, however smooth its output.
 CORRELATION_TIME = 0.2
-CORRELATION_LENGTH, LEAST_SPEED = 0.03, 0.1  # An error lasts longer still between ends that barely move.
-RETURN_AFTER, RETURN_MEMORY, RETURN_FADE_TIME, RETURN_SHARE = 5.0, 30.0, 200.0, 2.5
+RETURN_AFTER, RETURN_MEMORY, RETURN_FADE_TIME, RETURN_SHARE = 5.0, 30.0, 200.0, 6.0
 # A fit absorbs lasting errors, so some are assumed: in full up to this many links an unknown, and less beyond.
 WHITE_SHARE, HIDING = 0.85, 2.0
-QUALITY_RATE, QUALITY_SHARE = 0.22, 0.17
 LONG_FREEDOM, SHORT_FREEDOM = 1.5, 20.0  # Of the Student t that weighs ranges which are too long or too short.
+TELLING = 0.5  # The share of its error that an update must leave in a residual for that to count in full.
 STARTLING, WILD = 6.0, 100.0  # Squared deviations.
 FLOOR_OWN, FLOOR_COMMON, FLOOR_WHITE, FLOOR_LEAST = 0.3, 1.5, 0.1, 0.025
 
-_FIRST = np.array([[np.nan], [0.0], [1.0], [-np.inf], [1.0], [np.nan]])
+_FIRST = np.array([[np.nan], [0.0], [-np.inf], [1.0], [np.nan]])
 
 
 class LinkErrors:
@@ -38,7 +37,7 @@ class LinkErrors:
 
     def __init__(self, noise: WhiteNoise) -> None:
         self.noise, self.common, self._on_return = noise, 0.0, 0.0
-        self.speed, self.startled, self._hidden = 1.0, False, 1.0
+        self.startled, self._hidden = False, 1.0
         self._log: list[tuple[Floats, ...]] = []
         self._leverage, self._time = 0.0, -math.inf
         self._table, self.distrust = np.empty((len(_FIRST), 0)), np.empty(0)
@@ -52,7 +51,7 @@ class LinkErrors:
         self._table = resized(self._table, kept, len(ranges), _FIRST)
         self.distrust = resized(self.distrust, kept, len(ranges), 0.0)
         self.muted = resized(self.muted, kept, len(ranges), False)
-        self.residuals, self.lasting, self._quality, self._heard, self.gaps, self.distances = self._table
+        self.residuals, self.lasting, self._heard, self.gaps, self.distances = self._table
         np.copyto(self.distances, ranges, where=np.isnan(self.distances))
         self.refresh()
 
@@ -121,9 +120,9 @@ class LinkErrors:
         sizes = np.minimum(np.abs(residuals - previous) / (1.128 * kept), 4 * deviations)
         stepped = sizes >= 0
         if stepped.any():
-            self.noise.learn(sizes[stepped], distances[stepped], deviations[stepped])
-            quality = self._quality.take(rows)
-            self._quality[rows] = np.where(stepped, quality + QUALITY_RATE * (sizes / deviations - quality), quality)
+            self.noise.learn(
+                sizes[stepped], distances[stepped], deviations[stepped], min(kept * kept / TELLING, 1.0) ** 2
+            )
 
         returned = np.isfinite(heard := self._heard.take(rows)) & (heard < time - RETURN_AFTER)
         self._on_return *= math.exp((self._time - time) / RETURN_FADE_TIME)
@@ -163,19 +162,15 @@ class LinkErrors:
 
     def refresh(self) -> None:
         """Work out each link's variances ahead of its next ranges."""
-        white = self.noise.deviations(self.distances)
+        white = self.noise.deviations(self.distances) ** 2
         lasting = self.lasting * self.lasting * np.where(self.lasting > 0, 1.0, SHORT_SHARE)
-        if self.noise.pinned:
-            white *= white
-        else:
-            white *= white * (1 - QUALITY_SHARE + QUALITY_SHARE * self._quality * self._quality)
+        if not self.noise.pinned:
             seen = COMMON_SHARE * self.common**2 + RETURN_SHARE * self._on_return**2
             lasting += (self._hidden * WHITE_SHARE) * white + (self._hidden * LEAST_LASTING**2 + seen)
         self._variances = np.empty((2, len(white)))
         expected = np.add(white + self.distrust, lasting, out=self._variances[0])
         # Ranges that come faster than an error changes repeat it, and are worth less each.
-        lasts = CORRELATION_TIME + CORRELATION_LENGTH / (self.speed + LEAST_SPEED)
-        np.add(expected, (lasting + self.distrust) * lasts / self.gaps, out=self._variances[1])
+        np.add(expected, (lasting + self.distrust) * CORRELATION_TIME / self.gaps, out=self._variances[1])
 
     def _learn_on_return(self, residuals: Floats, deviations: Floats) -> None:
         """With few links a fit hides their lasting errors. A link that is back from a pause shows its own.

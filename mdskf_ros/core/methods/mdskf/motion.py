@@ -12,13 +12,13 @@ from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection, resized
 FIRST_SPEED = 0.45  # m/s, until the ranges show better.
 VERTICAL_SHARE = 0.15  # Of the first speed: most nodes stay on their floor.
 SPEED_RISE_TIME, SPEED_FALL_TIME = 0.4, 10.0
-AGILITY_PER_SPEED, LEAST_AGILITY = 0.45, 0.01
+AGILITY_PER_SPEED, LEAST_AGILITY = 0.37, 0.01
 CLIMB_SHARE = 0.09  # Of the horizontal agility, which floors that are not level turn into vertical.
 TREND_TIME, TREND_LEAST_MEMORY = 0.8, 0.64
 SURGE_FROM, SURGE_GAIN = 2.0, 0.7
 BOOST_GAIN, BOOST_BALANCE, BOOST_LEAK = 0.75, 0.14, 0.08
 MOST_CALM, MOST_BOOST = 2.0, 1.3
-WALK_PER_SPEED, LEAST_WALK, VERTICAL_WALK = 0.4, 0.03, 0.1
+WALK_PER_SPEED, LEAST_WALK, VERTICAL_WALK = 0.45, 0.03, 0.1
 JOLT_TIME, MOST_JOLT, MOST_CLIMB = 0.3, 3.0, 0.15  # s, m/s, m
 SELDOM = 1.2  # s
 LEAST_HOLD, COAST_TIME, SILENT_AGILITY = 0.5, 1.5, 0.06
@@ -126,7 +126,7 @@ class Motion:
         speed, trend, boost, old_positions, old_velocities, old_variances = self._learned[:, :, nodes]
         pool = self._pool.dot
 
-        squares = self._same_kind.dot(velocities * velocities - 0.5 * variances)
+        squares = self._same_kind.dot(velocities * velocities)
         if (seldom := elapsed > SELDOM).any():
             # A node can turn between ranges so far apart, and then only its steps show its speed.
             steps = self._same_kind.dot((positions - old_positions) ** 2 - 2 * spreads[0][:, nodes])

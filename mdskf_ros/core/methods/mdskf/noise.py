@@ -44,8 +44,12 @@ class WhiteNoise:
         self.mean_distance = float(distances.mean())
         self._set(max(small - growth * near, FIRST_NOISE), growth)
 
-    def learn(self, sizes: Floats, distances: Floats, deviations: Floats) -> None:
-        """Regress `sizes`, each a rough estimate of a range's standard deviation, on distance."""
+    def learn(self, sizes: Floats, distances: Floats, deviations: Floats, worth: float) -> None:
+        """Regress `sizes`, each a rough estimate of a range's standard deviation, on distance.
+
+        With a `worth` under 1, the sizes mostly reflect the motion model, and only that share of their news counts.
+        """
+        sizes = deviations + worth * (sizes - deviations)
         memory = min(max(LONGEST_MEMORY, 50 * len(sizes)), 10 + 0.3 * self.samples)
         self.samples += len(sizes)
         terms = np.empty((3, len(sizes)))

@@ -11,7 +11,7 @@ from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection, dot, resized
 
 YOUNG_FOR, WELL_HELD = 1.5, 3  # s; links an axis. Until a node has either, more links place it again.
 MISFIT, SUSPECT_SHARE = 3.0, 0.15  # Deviations; the share of a node's links, where one too long counts half.
-MARGIN, YOUNG_MARGIN, MOST_LEFT = 6.0, 2.0, 0.6  # The loss that a new place must save, and the share it may leave.
+MARGIN, YOUNG_MARGIN, MOST_LEFT = 12.0, 2.0, 0.6  # The loss that a new place must save, and the share it may leave.
 FIRST_WAIT, LONGEST_WAIT, MOOR_EVERY = 0.5, 16.0, 2.0
 # Work is counted in links. It is earned as ranges and time go by, so that no input can stall the tracker.
 JOB_WORK, MOST_WORK, WORK_PER_RANGE, WORK_PER_SECOND = 100.0, 30_000.0, 0.2, 1000.0
