@@ -13,6 +13,7 @@ from mdskf_ros.core.errors import InputError
 from mdskf_ros.core.limits import MAX_LINKS, MAX_NODES
 from mdskf_ros.core.links import Links
 
+_MANY_LINKS = 1000  # From here on, counting is quicker than sorting.
 _FEW = 8  # Up to this many new nodes are put in order one by one, which is quicker than sorting them all.
 
 
@@ -30,6 +31,8 @@ class Repeats:
 
     @classmethod
     def among(cls, rows: Indices) -> Repeats | None:
+        if len(rows) > _MANY_LINKS and np.bincount(rows).max() == 1:
+            return None
         order = rows.argsort(kind="stable")
         ranked = rows.take(order)
         same = ranked[1:] == ranked[:-1]
@@ -89,11 +92,12 @@ class Roster:
         """The rows of these pairs of slots, adding those that are new."""
         keys = np.minimum(sources, targets) * MAX_NODES + np.maximum(sources, targets)
         places = self._keys.searchsorted(keys)
-        unknown = self._keys[places] != keys
-        if np.count_nonzero(unknown):
-            self._add_pairs(np.unique(keys[unknown]))
-            places = self._keys.searchsorted(keys)
-        return self._key_rows[places]
+        rows, unknown = self._key_rows.take(places), (self._keys.take(places) != keys).nonzero()[0]
+        if len(unknown):
+            new, ranks = np.unique(keys.take(unknown), return_inverse=True)
+            rows[unknown] = len(self.pair_time) + ranks
+            self._add_pairs(new)
+        return rows
 
     def record(self, links: Links, ways: Indices, repeats: Repeats | None) -> None:
         """Note the newest range of each pair, and when each radio was last ranged."""

@@ -10,9 +10,10 @@ from mdskf_ros.core.links import Links
 from mdskf_ros.core.methods.mdskf.measurement import Fit
 from mdskf_ros.core.roster import Roster
 
-MOSTLY_BEND, STRAIGHTER = 3.0, 0.2  # A bend's variance over the range's own, and over what it was.
-RESIDUAL_SHARE = 3.0
+MOSTLY_BEND, STRAIGHTER = 2.0, 0.2  # A bend's variance over the range's own, and over what it was.
+RESIDUAL_SHARE = 4.0
 KEPT_FOR = 0.3  # s
+SHORTEST = 0.7  # m. A link between nodes that are passing each other stays bent, however sure they are.
 _UNUSED = 1e12
 
 
@@ -24,7 +25,7 @@ def bend_variances(fit: Fit, across: Floats) -> Floats:
 
 def is_far_off(fit: Fit, noise: float) -> bool:
     """Whether some residual is so large that a move of that size would bend the range beyond its noise."""
-    return bool((fit.residuals * fit.residuals > 2 * noise * fit.distances).any())
+    return bool((fit.residuals * fit.residuals > 2 * noise * (fit.distances + SHORTEST)).any())
 
 
 class BentRanges:
@@ -38,9 +39,9 @@ class BentRanges:
         self.rows: Indices = np.empty(0, np.intp)
         self._bends: Floats = np.empty(0)
 
-    def add(self, rows: Indices, bends: Floats, variances: Floats) -> Mask | None:
+    def add(self, fit: Fit, bends: Floats, variances: Floats) -> Mask | None:
         """Returns which of these ranges are bent, or None if none is."""
-        bent = bends > MOSTLY_BEND * variances
+        rows, bent = fit.layout.rows, (bends > MOSTLY_BEND * variances) & (fit.distances > SHORTEST)
         if len(self.rows) or bent.any():
             older = ~np.isin(self.rows, rows)
             self.rows = np.concatenate((self.rows[older], rows[bent]))

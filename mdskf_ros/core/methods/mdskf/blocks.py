@@ -24,12 +24,15 @@ from mdskf_ros.core.methods.mdskf.stacks import (
 )
 from mdskf_ros.core.methods.mdskf.state import DELAYS, OFFSET, STRETCH, State
 
-TOLERANCE, MOST_STEPS = 1e-4, 25
+# Once glibc has freed a block this large, it keeps an update's arrays on the heap and stops faulting them in anew.
+_HEAP_HINT = 30_000_000
+TOLERANCE, MOST_STEPS = 7e-5, 25
 # A node's neighbours share its errors, so what they tell it overlaps. As in covariance intersection, each neighbour's
 # variance counts several times over: by this much for each link on an axis, within limits.
 OVERLAP, MOST_OVERLAP, MOST_DOUBT = 1.1, 10.0, 30.0
-# The links to a node mostly go into its position. Only these shares are counted as knowledge of the biases.
-DELAY_SHARE, SHARED_BIAS_SHARE = 0.5, 0.1
+# How much of a link's weight counts as knowledge of the biases. Most of the offset and stretch goes into positions.
+# Delays count extra, because a delay that is slow to settle takes up the lag of all nodes together.
+DELAY_SHARE, SHARED_BIAS_SHARE = 3.0, 0.5
 
 
 @dataclass(slots=True)
@@ -53,6 +56,7 @@ class BlockCovariance(Covariance):
         super().__init__(state)
         self._times, self._biases, self._blocks = np.full(state.node_count, time), biases.copy(), marginals.copy()
         self._time, self._in_step = time, True
+        np.empty(_HEAP_HINT, np.uint8)
 
     def advance(self, layout: Layout | None, time: float, motion: Motion) -> None:
         nodes = ALL if layout is None else self._active(layout).nodes
@@ -113,7 +117,7 @@ class BlockCovariance(Covariance):
         active.jacobian.fill(slopes)
         prior = _block_diagonal(precisions, information)
         precondition = _block_diagonal(1 / (precisions + bias_gains), inverses)
-        step = active.jacobian.solve(weights, fit.residuals, prior, precondition, TOLERANCE, MOST_STEPS)
+        step, left = active.jacobian.solve(weights, fit.residuals, prior, precondition, TOLERANCE, MOST_STEPS)
 
         moves = step[split:].reshape(d, count)
         state.biases[active.biases] += step[:split]
@@ -122,7 +126,7 @@ class BlockCovariance(Covariance):
         bias_gains[DELAYS:] *= DELAY_SHARE
         self._biases[active.biases] = 1 / (precisions + bias_gains)
         self._narrow(active.nodes, posterior)
-        return fit.residuals - active.jacobian.times(step), min(np.vdot(stiffness, inverses) / len(weights), 1.0)
+        return left, min(np.vdot(stiffness, inverses) / len(weights), 1.0)
 
     def pin(self, kind: int, axis: int, nodes: Indices, values: Floats | float, variances: Floats | float) -> None:
         kinematics = self.state.kinematics

@@ -15,7 +15,8 @@ OFFSET_PER_NOISE, LEAST_OFFSET = 7.0, 0.35
 STRETCH_PER_NOISE, LEAST_STRETCH, MOST_STRETCH = 0.7, 0.0012, 0.1
 DELAY_PER_NOISE, LEAST_DELAY = 0.15, 0.007
 # A lasting misfit hints at delays, once the offset has settled. It takes many links to tell them from position.
-DELAY_PER_MISFIT, MISFIT_TIME, MESHED_FROM = 0.35, 20.0, 5
+DELAY_PER_MISFIT, MISFIT_TIME, MESHED_FROM = 0.45, 20.0, 5
+WHITE_MISFIT = 0.4  # The share of white noise that smoothing leaves, which is no sign of delays.
 DRIFT_TIME = 400.0  # s
 STRETCH_DRIFT, DELAY_PULL = 0.025, 0.5
 STRETCH_LIMITS = (-0.5, 1.0)
@@ -66,7 +67,7 @@ class BiasPriors:
         delay = (DELAY_PER_NOISE * noise.typical) ** 2 + LEAST_DELAY**2
         stretch = STRETCH_PER_NOISE * noise.typical / (noise.mean_distance + 1e-9) + LEAST_STRETCH
         priors = np.full(len(variances), delay)
-        age = time - self._start
+        age, misfit = time - self._start, max(misfit - WHITE_MISFIT * noise.typical, 0.0)
         priors[DELAYS:] += (DELAY_PER_MISFIT * misfit * age / (age + MISFIT_TIME)) ** 2 * self._meshed
         priors[OFFSET] = (OFFSET_PER_NOISE * noise.typical) ** 2 + LEAST_OFFSET**2
         priors[STRETCH] = min(stretch, MOST_STRETCH) ** 2

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 _BUSY = 0.04  # s. Updates closer than this take on one chore at most, which keeps their latency even.
+_CALM_FACTOR = 2.2
 
 
 class Chores:
@@ -13,15 +14,15 @@ class Chores:
         self._due = [-math.inf] * len(chores)
         self._next = self._time = -math.inf
 
-    def run(self, time: float) -> bool:
-        """Whether any was due."""
+    def run(self, time: float, calm: Callable[[], bool]) -> bool:
+        """Whether any was due. While all is `calm` there is little to learn, and they come round less often."""
         last, self._time = self._time, time
         if time < self._next:
             return False
         due = [index for index, when in enumerate(self._due) if when <= time]
         for index in [min(due, key=self._due.__getitem__)] if time - last < _BUSY else due:
             period, chore = self._chores[index]
-            self._due[index] = time + period
+            self._due[index] = time + period * (_CALM_FACTOR if calm() else 1)
             chore()
         self._next = min(self._due)
         return True

@@ -21,7 +21,7 @@ class Correction:
     def __init__(self, filter: Filter, roster: Roster) -> None:
         self._filter, self._roster = filter, roster
         self.bent = BentRanges(roster)
-        self._next_jolt, self._torn = -np.inf, False
+        self.jolted, self._next_jolt, self._torn = -np.inf, -np.inf, False
 
     def apply(self, links: Links) -> bool:
         """Returns whether some node's ranges have all gone wild, with no move to explain it."""
@@ -33,7 +33,7 @@ class Correction:
             fit, variances, unsure = self._weigh(links)
         if unsure:
             bends = bend_variances(fit, covariance.across(fit))
-            bent = self.bent.add(links.rows, bends, variances)
+            bent = self.bent.add(fit, bends, variances)
             variances += bends
         errors.note(fit, *covariance.correct(fit, variances), bent)
         if len(self.bent.rows):
@@ -71,6 +71,7 @@ class Correction:
             return False
         self._torn = jolts.torn
         if len(jolts.slots):
+            self.jolted = filter.time
             self._let_go(jolts)
         return len(jolts.slots) > 0
 

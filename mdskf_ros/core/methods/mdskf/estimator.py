@@ -26,6 +26,7 @@ from mdskf_ros.core.roster import Roster
 from mdskf_ros.core.site import Site
 
 LEARN_EVERY, RESCUE_EVERY, REVIEW_EVERY = 0.25, 0.35, 0.75  # s
+CALM_AFTER, CALM_MISFIT = 1.5, 0.7  # s; a share of the noise.
 BIAS_PINS = "range_offset", "range_scale", "antenna_delay"
 
 
@@ -61,7 +62,7 @@ class Estimator(Method):
             self._place_newcomers()
         usable = links if self._placement.all_placed else self._between_placed(links)
         torn = usable is not None and self._correction.apply(usable)
-        busy = self._chores.run(links.time)
+        busy = self._chores.run(links.time, self._is_calm)
         if self._faults.inquiry:
             self._faults.work(busy)
         if torn or self._restarted or self._geometry.is_outdated_by(links):
@@ -191,6 +192,13 @@ class Estimator(Method):
             constraints.stop_drift(filter, loose, geometry.arrows)
         if filter.unsure:
             constraints.keep_leashed(filter, loose, heard)
+
+    def _is_calm(self) -> bool:
+        """No node has lately been placed or jolted, none is in doubt, and spare links show the errors to be white."""
+        filter, errors = self.filter, self.filter.errors
+        steady = filter.time > max(self._placement.young_until, self._correction.jolted) + CALM_AFTER
+        white = errors.hidden < 1 and errors.common < CALM_MISFIT * filter.noise.typical
+        return steady and white and self._geometry.settled
 
     def _can_work(self) -> bool:
         seen, self._ranges_seen = self._ranges_seen, 0

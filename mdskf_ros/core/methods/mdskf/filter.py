@@ -23,7 +23,7 @@ from mdskf_ros.core.site import Site
 JOINT_UP_TO, JOINT_AGAIN_FROM = 190, 160  # States. The gap keeps one node's coming and going from switching.
 FIRST_DEVIATION, FIRST_PER_NOISE = 1.0, 5.0  # m, or this many times the noise if that is more.
 SPARE_LINKS = 2.0  # For each coordinate.
-BEND_MATTERS_FROM = 0.5  # m: a position's variance over the white noise.
+BEND_MATTERS_FROM = 1.0  # m: a position's variance over the white noise.
 
 
 class Filter:
@@ -59,7 +59,7 @@ class Filter:
     def learn_motion(self) -> None:
         last_ranged = self._roster.last_ranged[self.state.beacon_count :]
         variances = self.covariance.variances()
-        self.motion.learn(last_ranged, self.state.kinematics, variances)
+        self.motion.learn(self.time, last_ranged, self.state.kinematics, variances)
         self.unsure = self.is_wide(variances[0].max(initial=0.0))
 
     def restart(self, nodes: Indices, points: Floats) -> None:

@@ -78,6 +78,7 @@ class Geometry:
         silent = roster.last_ranged < self._filter.time - config.coast_after
         silent[: roster.beacon_count] = False
         self._watched: Mask | None = None
+        self.settled = np.count_nonzero(loose | silent) <= len(loose) // 100
         if len(roster.pair_time) <= WATCH_UP_TO and (loose | silent).any():
             lacking = loose.take(roster.pairs).any(axis=0) & ~self._filter.errors.muted
             lacking[rows[loose.take(arrows[1])]] = False

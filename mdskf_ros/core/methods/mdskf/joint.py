@@ -14,7 +14,7 @@ from mdskf_ros.core.methods.mdskf.state import STRETCH, State
 
 _SYMMETRISE_EVERY = 16  # Updates. Rounding makes the two triangles drift apart.
 _BY_RANGES_UP_TO = 0.9  # Ranges for each state that they depend on.
-_EXCESSES = (0.0, 1e-15, 1e-12, 1e-9, 1e-6, 1e-3, 1e3)
+_EXCESSES = (1e-15, 1e-12, 1e-9, 1e-6, 1e-3, 1e3, 0.0)
 
 
 class JointCovariance(Covariance):
@@ -143,15 +143,17 @@ class JointCovariance(Covariance):
         """The same update on a square root of the covariance. Its cost follows the states, and not the ranges."""
         root, (count, width) = self._root, self._whitened.shape
         precisions = variances**-0.5
-        weighted = self._whitened * precisions[:, None]
-        system = blas.dsyrk(1.0, weighted.T, lower=True)
+        weighted = self._whitened.T * precisions
+        system = blas.dsyrk(1.0, weighted, lower=True)
         system.T.ravel()[:: width + 1] += 1.0
-        shrink = lapack.dtrtri(_cholesky(system.T), lower=True, overwrite_c=True)[0]
-        pulls = shrink.dot((residuals * precisions).dot(weighted)).dot(shrink)
-        self.state.vector += root[:, :width].dot(pulls)
-        root[:, :width] = shrink.dot(root[:, :width].T).T
+        factor = lapack.dpotrf(system, lower=True, clean=False, overwrite_a=True)[0]
+        pulls = lapack.dpotrs(factor, weighted.dot(residuals * precisions), lower=True)[0]
+        measured = root[:, :width]
+        self.state.vector += measured.dot(pulls)
+        blas.dtrsm(1.0, factor, measured, side=1, lower=True, trans_a=True, overwrite_b=True)
         blas.dgemm(1.0, root, root, c=self.matrix.T, trans_b=True, overwrite_c=True)
-        return residuals - self._whitened.dot(pulls), (width - np.vdot(shrink.T, shrink.T)) / count
+        unlearned = 1 / factor.diagonal()  # Nearly all of the inverse factor, whose squares give the leverage.
+        return residuals - self._whitened.dot(pulls), (width - unlearned.dot(unlearned)) / count
 
     def _adopt(self, matrix: Floats) -> None:
         state, size = self.state, len(matrix)
@@ -173,15 +175,16 @@ class JointCovariance(Covariance):
 def _cholesky(matrix: Floats) -> Floats:
     """The lower factor, from the upper triangle. Straight from LAPACK, whose wrappers would take as long as the work.
 
-    States that are known exactly, and rounding, can leave a covariance a hair short of positive definite.
+    States that are known exactly, and rounding, can leave a covariance a hair short of positive definite, so
+    its diagonal is raised as little as it takes.
     """
+    variances = matrix.ravel()[:: len(matrix) + 1]
+    variances += 1e-30
     for excess in _EXCESSES:
-        padded = matrix.copy()
-        variances = padded.ravel()[:: len(matrix) + 1]
-        variances += 1e-30 + excess * np.abs(variances).max() if excess else 1e-30
-        root, failed = lapack.dpotrf(padded.T, lower=True, overwrite_a=True)
+        root, failed = lapack.dpotrf(matrix.T, lower=True)
         if not failed:
             break
+        variances += excess * np.abs(variances).max() * (variances > 1e-20) - 2 * np.minimum(variances, 0.0)
     return root
 
 

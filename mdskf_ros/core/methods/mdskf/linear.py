@@ -37,9 +37,6 @@ class Jacobian:
         else:
             self._matrix.put(self._places, slopes)
 
-    def times(self, step: Floats) -> Floats:
-        return self._matrix @ step
-
     def solve(
         self,
         weights: Floats,
@@ -49,10 +46,10 @@ class Jacobian:
         tolerance: float,
         most_steps: int,
         pull: Floats | float = 0.0,
-    ) -> Floats:
-        """The x of (JᵀWJ + prior) x = JᵀW residuals + pull, by preconditioned conjugate gradients.
+    ) -> tuple[Floats, Floats]:
+        """The x of (JᵀWJ + prior) x = JᵀW residuals + pull, and the residuals that it leaves.
 
-        It stops once the mean squared error of x, in units of its own variance, seems to be below `tolerance`.
+        Conjugate gradients run until the mean squared error of x, over its variance, seems to be below `tolerance`.
         """
         remainder = self._transposed @ (weights * residuals) + pull
         solution, direction, size = np.zeros(len(remainder)), np.zeros(len(remainder)), 1.0
@@ -63,9 +60,11 @@ class Jacobian:
                 break
             direction *= size / last_size
             direction += preconditioned
-            response = self._transposed @ (weights * (self._matrix @ direction))
+            change = self._matrix @ direction
+            response = self._transposed @ (weights * change)
             response += prior(direction)
             length = size / direction.dot(response)
             solution += length * direction
             remainder -= length * response
-        return solution
+            residuals = residuals - length * change
+        return solution, residuals

@@ -21,10 +21,12 @@ RETURN_AFTER, RETURN_MEMORY, RETURN_FADE_TIME, RETURN_SHARE = 5.0, 30.0, 200.0, 
 # A fit absorbs lasting errors, so some are assumed: in full up to this many links an unknown, and less beyond.
 WHITE_SHARE, HIDING = 0.85, 2.0
 LONG_FREEDOM, SHORT_FREEDOM = 1.5, 20.0  # Of the Student t that weighs ranges which are too long or too short.
+NOISE_SAMPLE = 2000  # Ranges at a time, which are plenty to learn two numbers from.
 TELLING = 0.5  # The share of its error that an update must leave in a residual for that to count in full.
 STARTLING, WILD = 6.0, 100.0  # Squared deviations.
 FLOOR_OWN, FLOOR_COMMON, FLOOR_WHITE, FLOOR_LEAST = 0.3, 1.5, 0.1, 0.025
 
+_TAIL_SLOPES = 1 / (1 + np.array([SHORT_FREEDOM, LONG_FREEDOM]))
 _FIRST = np.array([[np.nan], [0.0], [-np.inf], [1.0], [np.nan]])
 
 
@@ -37,10 +39,10 @@ class LinkErrors:
 
     def __init__(self, noise: WhiteNoise) -> None:
         self.noise, self.common, self._on_return = noise, 0.0, 0.0
-        self.startled, self._hidden = False, 1.0
+        self.startled, self.hidden = False, 1.0
         self._log: list[tuple[Floats, ...]] = []
         self._leverage, self._time = 0.0, -math.inf
-        self._table, self.distrust = np.empty((len(_FIRST), 0)), np.empty(0)
+        self._table, self._variances, self.distrust = np.empty((len(_FIRST), 0)), np.empty((2, 0)), np.empty(0)
         self.muted = np.empty(0, bool)
         self.resize(ALL, np.empty(0))
 
@@ -48,12 +50,14 @@ class LinkErrors:
         """Keep some rows and add new ones, to match the roster's newest `ranges`."""
         if kept is not ALL:
             self._log.clear()
+        new = slice(self._table[0, kept].size, None)
+        self._variances = resized(self._variances, kept, len(ranges), 0.0)
         self._table = resized(self._table, kept, len(ranges), _FIRST)
         self.distrust = resized(self.distrust, kept, len(ranges), 0.0)
         self.muted = resized(self.muted, kept, len(ranges), False)
         self.residuals, self.lasting, self._heard, self.gaps, self.distances = self._table
-        np.copyto(self.distances, ranges, where=np.isnan(self.distances))
-        self.refresh()
+        self.distances[new] = ranges[new]
+        self.refresh(new)
 
     def forget(self, rows: Selection) -> None:
         """These links' residuals were against a position that has been given up."""
@@ -90,8 +94,8 @@ class LinkErrors:
         surprise = squares / (expected + predicted)
         worst = surprise.item(surprise.argmax())
         self.startled |= worst > STARTLING
-        slopes = np.where(fit.residuals > 0, 1 / (LONG_FREEDOM + 1), 1 / (SHORT_FREEDOM + 1))
-        variances *= 1 + slopes * np.maximum(surprise - 1, 0.0)
+        if worst > 1:
+            variances *= 1 + _TAIL_SLOPES.take(fit.residuals > 0) * np.maximum(surprise - 1, 0.0)
         if worst > WILD:
             variances += squares * (surprise > WILD)
         return variances
@@ -117,12 +121,11 @@ class LinkErrors:
         deviations = self.noise.deviations(distances)
 
         # The mean size of the difference of two Gaussians is 1.128 deviations.
-        sizes = np.minimum(np.abs(residuals - previous) / (1.128 * kept), 4 * deviations)
-        stepped = sizes >= 0
-        if stepped.any():
-            self.noise.learn(
-                sizes[stepped], distances[stepped], deviations[stepped], min(kept * kept / TELLING, 1.0) ** 2
-            )
+        sample = slice(None, None, 1 + len(rows) // NOISE_SAMPLE)
+        sizes = np.minimum(np.abs(residuals[sample] - previous[sample]) / (1.128 * kept), 4 * deviations[sample])
+        if (stepped := sizes >= 0).any():
+            worth = min(kept * kept / TELLING, 1.0) ** 2
+            self.noise.learn(sizes[stepped], distances[sample][stepped], deviations[sample][stepped], worth)
 
         returned = np.isfinite(heard := self._heard.take(rows)) & (heard < time - RETURN_AFTER)
         self._on_return *= math.exp((self._time - time) / RETURN_FADE_TIME)
@@ -137,7 +140,7 @@ class LinkErrors:
         )
         sizes = np.minimum(np.abs(self.lasting.take(rows)), 3 * (self.common + deviations))
         self.common -= (1.25 * sizes.sum() / len(sizes) - self.common) * math.expm1((self._time - time) / COMMON_TIME)
-        self._hidden = min(HIDING * unknowns / np.count_nonzero(self._heard > time - 2.0), 1.0)
+        self.hidden = min(HIDING * unknowns / np.count_nonzero(self._heard > time - 2.0), 1.0)
         self._time = time
         self.refresh()
 
@@ -160,17 +163,16 @@ class LinkErrors:
         excess = np.maximum(self.lasting, 0.0) / (3 * (self.noise.deviations(self.distances) + LEAST_LASTING))
         return excess**4 / (1 + excess**4)
 
-    def refresh(self) -> None:
+    def refresh(self, rows: slice = ALL) -> None:
         """Work out each link's variances ahead of its next ranges."""
-        white = self.noise.deviations(self.distances) ** 2
-        lasting = self.lasting * self.lasting * np.where(self.lasting > 0, 1.0, SHORT_SHARE)
+        white, own = self.noise.deviations(self.distances[rows]) ** 2, self.lasting[rows]
+        lasting = own * np.maximum(own, 0.0) + SHORT_SHARE * np.minimum(own, 0.0) ** 2 + self.distrust[rows]
         if not self.noise.pinned:
             seen = COMMON_SHARE * self.common**2 + RETURN_SHARE * self._on_return**2
-            lasting += (self._hidden * WHITE_SHARE) * white + (self._hidden * LEAST_LASTING**2 + seen)
-        self._variances = np.empty((2, len(white)))
-        expected = np.add(white + self.distrust, lasting, out=self._variances[0])
+            lasting += (self.hidden * WHITE_SHARE) * white + (self.hidden * LEAST_LASTING**2 + seen)
+        expected = np.add(white, lasting, out=self._variances[0, rows])
         # Ranges that come faster than an error changes repeat it, and are worth less each.
-        np.add(expected, (lasting + self.distrust) * CORRELATION_TIME / self.gaps, out=self._variances[1])
+        np.add(expected, lasting * CORRELATION_TIME / self.gaps[rows], out=self._variances[1, rows])
 
     def _learn_on_return(self, residuals: Floats, deviations: Floats) -> None:
         """With few links a fit hides their lasting errors. A link that is back from a pause shows its own.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mdskf_ros.core.arrays import Floats, Indices
-from mdskf_ros.core.methods.mdskf.stacks import dot
+from mdskf_ros.core.methods.mdskf.stacks import ALL, dot, resized
 from mdskf_ros.core.methods.mdskf.state import DELAYS, NOTHING, OFFSET, STRETCH, State
 
 _APART = 1e-12  # m². Gives nodes at one spot a direction of zero, not NaN.
@@ -49,13 +49,16 @@ class Measurement:
         """Learn the roster's pairs (2, rows). Needed whenever they are renumbered, or the state's size changes."""
         self._columns, self._baselines = self._describe(pairs)
         self._layouts: dict[int, Layout] = {}
-        self._room = 0
+        self._room, self._count = 0, pairs.shape[1]
 
     def extend(self, pairs: Indices) -> None:
         """As `index`, when pairs have only been added."""
-        columns, baselines = self._describe(pairs[:, self._columns.shape[1] :])
-        self._columns = np.concatenate((self._columns, columns), axis=1)
-        self._baselines = np.concatenate((self._baselines, baselines), axis=1)
+        known, self._count = self._count, pairs.shape[1]
+        if self._count > self._columns.shape[1]:
+            room = self._count + self._count // 4
+            self._columns, self._baselines = (resized(old, ALL, room, 0) for old in (self._columns, self._baselines))
+        new = slice(known, self._count)
+        self._columns[:, new], self._baselines[:, new] = self._describe(pairs[:, new])
 
     def layout(self, rows: Indices) -> Layout:
         """The tracker hands over the very same array when a message repeats an earlier one's links."""
@@ -63,9 +66,11 @@ class Measurement:
         if layout is None:
             self._room -= len(rows)
             if self._room < 0:
-                self._layouts, self._room = {}, 2 * self._columns.shape[1] - len(rows)
+                self._layouts, self._room = {}, 2 * self._count - len(rows)
             columns = self._columns.take(rows, axis=1)
-            layout = Layout(rows, columns, self._baselines.take(rows, axis=1), np.ones(columns.shape), self.lifts(rows))
+            slopes = np.empty(columns.shape)
+            slopes[-4:-1] = 1.0
+            layout = Layout(rows, columns, self._baselines.take(rows, axis=1), slopes, self.lifts(rows))
             self._layouts[id(rows)] = layout
         return layout
 

@@ -12,7 +12,7 @@ from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection, resized
 FIRST_SPEED = 0.45  # m/s, until the ranges show better.
 VERTICAL_SHARE = 0.15  # Of the first speed: most nodes stay on their floor.
 SPEED_RISE_TIME, SPEED_FALL_TIME = 0.4, 10.0
-AGILITY_PER_SPEED, LEAST_AGILITY = 0.37, 0.01
+AGILITY_PER_SPEED, LEAST_AGILITY = 0.4, 0.01
 CLIMB_SHARE = 0.09  # Of the horizontal agility, which floors that are not level turn into vertical.
 TREND_TIME, TREND_LEAST_MEMORY = 0.8, 0.64
 SURGE_FROM, SURGE_GAIN = 2.0, 0.7
@@ -21,7 +21,8 @@ MOST_CALM, MOST_BOOST = 2.0, 1.3
 WALK_PER_SPEED, LEAST_WALK, VERTICAL_WALK = 0.45, 0.03, 0.1
 JOLT_TIME, MOST_JOLT, MOST_CLIMB = 0.3, 3.0, 0.15  # s, m/s, m
 SELDOM = 1.2  # s
-LEAST_HOLD, COAST_TIME, SILENT_AGILITY = 0.5, 1.5, 0.06
+OFTEN, USUAL_INTERVAL = 0.75, 0.1  # s. A shorter interval between ranges than the first cannot be seen from here.
+LEAST_HOLD, COAST_TIME, SILENT_AGILITY = 0.7, 1.5, 0.06
 
 _SPEED, _TREND, _BOOST, _POSITION, _VELOCITY, _VARIANCE = range(6)
 
@@ -59,7 +60,7 @@ class Motion:
         self._first[_SPEED] = FIRST_SPEED * np.where(self._vertical, VERTICAL_SHARE, 1.0)
         self._least_walk = np.where(self._vertical, VERTICAL_WALK, LEAST_WALK) ** 2
         self._learned = np.empty((6, dimensions, 0))
-        self._seen, self._interval, self._pinned = np.empty((3, 0))
+        self._seen, self._noticed, self._interval, self._pinned = np.empty((4, 0))
         self._free = np.empty((dimensions, 0), bool)
         self._set_dynamics()
 
@@ -76,6 +77,7 @@ class Motion:
         """Must be followed by `constrain`."""
         self._learned = resized(self._learned, kept, count, self._first)
         self._seen = resized(self._seen, kept, count, np.inf)
+        self._noticed = resized(self._noticed, kept, count, np.inf)
         self._interval = resized(self._interval, kept, count, 0.0)
 
     def constrain(self, agility: Floats, fixed_height: Mask) -> None:
@@ -89,7 +91,7 @@ class Motion:
         self._learned[:, :, nodes] = self._first
         variances = (2 * self._first[_SPEED]) ** 2 * self._free[:, nodes] + 1e-12
         self._learned[_VARIANCE][:, nodes] = variances
-        self._learned[_POSITION][:, nodes], self._seen[nodes] = points, time
+        self._learned[_POSITION][:, nodes], self._seen[nodes], self._noticed[nodes] = points, time, time
         self._set_dynamics()
         return variances
 
@@ -117,7 +119,7 @@ class Motion:
         travel, decay = self.dynamics.travel(since, time, nodes)
         return travel, decay, self.dynamics.added_noise(elapsed, travel, decay, nodes)
 
-    def learn(self, last_ranged: Floats, kinematics: Floats, spreads: Floats) -> None:
+    def learn(self, time: float, last_ranged: Floats, kinematics: Floats, spreads: Floats) -> None:
         """Adapt to how the ranges have corrected the `kinematics` (2, d, n), whose variances are `spreads`."""
         elapsed = last_ranged - self._seen
         heard = elapsed > 0
@@ -145,10 +147,10 @@ class Motion:
         trend = memory * trend + np.sqrt(1 - memory * memory) * surprise
 
         self._learned[:, :, nodes] = speed, trend, boost, positions, velocities, variances
-        interval = self._interval[nodes]
+        interval, elapsed = self._interval[nodes], np.where(elapsed > OFTEN, elapsed, USUAL_INTERVAL)
         smoothed = interval + 0.3 * (np.minimum(elapsed, 2 * interval + 1.0) - interval)
         self._interval[nodes] = np.where(interval > 0, smoothed, elapsed)
-        self._seen[nodes] = last_ranged[nodes]
+        self._seen[nodes], self._noticed[nodes] = last_ranged[nodes], time
         self._set_dynamics()
 
     def _set_dynamics(self) -> None:
@@ -161,6 +163,6 @@ class Motion:
         pinned = self._pinned >= 0
         noise[0][:, pinned], noise[1][:, pinned] = self._pinned[pinned] ** 2, 1e-12
         noise *= self._free
-        self.dynamics = Dynamics(noise, self._seen + np.maximum(2.5 * self._interval, LEAST_HOLD))
+        self.dynamics = Dynamics(noise, self._noticed + np.maximum(2.5 * self._interval, LEAST_HOLD))
         self._flat_noise = noise.reshape(2, -1)
         self._all_held_until = self.dynamics.held_until.min(initial=np.inf)

@@ -20,7 +20,8 @@ def resized(array: np.ndarray, kept: Selection, count: int, fill: float | Floats
 
 def dot(left: Floats, right: Floats) -> Floats:
     """The dot products (n,) of vectors (d, n)."""
-    return np.add.reduce(left * right)
+    products = left * right
+    return products[0] + products[1] if len(products) == 2 else np.add.reduce(products)
 
 
 def outer(left: Floats, right: Floats) -> Floats:

@@ -117,4 +117,4 @@ def _solve(
         return apply(inverses, vector.reshape(pull.shape)).ravel()
 
     prior = stiffness.ravel().__mul__
-    return jacobian.solve(weights, residuals, prior, precondition, 1e-4, 20, pull.ravel()).reshape(pull.shape)
+    return jacobian.solve(weights, residuals, prior, precondition, 1e-4, 20, pull.ravel())[0].reshape(pull.shape)

@@ -32,6 +32,7 @@ ALARM_RISE, ALARM_EVERY, CALM_RATE = 0.1, 4.0, 0.1  # m above twice the usual er
 LOUDEST_FADE = 0.997
 URGENT_FOR = 4.0  # s after the start, an alarm or a new suspicion.
 STEP_EVERY, ROUTINE_STEP_EVERY, MOST_STEPS = 0.03, 0.12, 6  # Updates that are far apart take several steps each.
+SELF_EVIDENT = 2.5  # Links a coordinate. With so many, a fault cannot hide in the positions.
 CALM_OFFSET = 0.3  # m. A larger offset may be hiding a fault.
 
 
@@ -135,6 +136,8 @@ class FaultWatch:
         errors = self._beacon_errors(np.abs(filter.errors.lasting), rows)
         calm = errors.max() < ALARM_RISE and abs(filter.state.vector[OFFSET]) < CALM_OFFSET
         self._due, self._wait = filter.time + self._wait, min((3 if calm else 2) * self._wait, LONGEST_WAIT)
+        if calm and not remedy.at_fault and len(rows) > SELF_EVIDENT * filter.state.motion_size:
+            return
         errors[remedy.repairs.moved] += 2 * ALARM_RISE * (errors[remedy.repairs.moved] > 0)
         frames = {frame.time: frame for frames in self._frames for frame in frames}
         focus, newest_first = int(errors.argmax()), [frames[time] for time in sorted(frames, reverse=True)]
