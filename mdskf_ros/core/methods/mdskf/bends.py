@@ -11,15 +11,16 @@ from mdskf_ros.core.methods.mdskf.measurement import Fit
 from mdskf_ros.core.roster import Roster
 
 MOSTLY_BEND, STRAIGHTER = 2.0, 0.2  # A bend's variance over the range's own, and over what it was.
-RESIDUAL_SHARE = 4.0
+RESIDUAL_SHARE, PLAUSIBLE = 6.0, 16.0
 KEPT_FOR = 0.3  # s
 SHORTEST = 0.7  # m. A link between nodes that are passing each other stays bent, however sure they are.
 _UNUSED = 1e12
 
 
-def bend_variances(fit: Fit, across: Floats) -> Floats:
-    """`across` is the variance of each link's ends square to it. A large residual hints at a move that way too."""
-    bends = np.minimum((across + RESIDUAL_SHARE * fit.residuals**2) / (2 * fit.distances), fit.distances)
+def bend_variances(fit: Fit, along: Floats, across: Floats) -> Floats:
+    """From the variances of each link's ends against each other. A large residual that is no outlier hints at more."""
+    moves = np.minimum(fit.residuals**2, PLAUSIBLE * along)
+    bends = np.minimum((across + RESIDUAL_SHARE * moves) / (2 * fit.distances), fit.distances)
     return 2 * bends * bends
 
 

@@ -14,7 +14,7 @@ OPEN_AFTER_SAMPLES, OPEN_AFTER_TIME = 20, 1.0  # Until the noise is known, a sta
 OFFSET_PER_NOISE, LEAST_OFFSET = 7.0, 0.35
 STRETCH_PER_NOISE, LEAST_STRETCH, MOST_STRETCH = 0.7, 0.0012, 0.1
 DELAY_PER_NOISE, LEAST_DELAY = 0.15, 0.007
-# A lasting misfit hints at delays, once the offset has settled. It takes many links to tell them from position.
+# A lasting misfit hints at delays, once the offset has settled. Only a mesh can tell them from position.
 DELAY_PER_MISFIT, MISFIT_TIME, MESHED_FROM = 0.45, 20.0, 5
 WHITE_MISFIT = 0.4  # The share of white noise that smoothing leaves, which is no sign of delays.
 DRIFT_TIME = 400.0  # s
@@ -38,6 +38,7 @@ class BiasPriors:
 
     def count_links(self, pairs: Indices) -> None:
         self._meshed = np.bincount(pairs.ravel(), minlength=len(self._state.delays)) >= MESHED_FROM
+        self._meshed &= pairs[0].max(initial=-1) >= self._state.beacon_count
 
     def pin(self, config: TrackerConfig, delays: Floats) -> Indices:
         """Set what the user knows, and return those columns. `delays` has one entry a slot, NaN if unknown."""

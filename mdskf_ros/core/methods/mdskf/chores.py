@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 _BUSY = 0.04  # s. Updates closer than this take on one chore at most, which keeps their latency even.
-_CALM_FACTOR = 2.2
+_CALM_FACTOR = 2.7
 
 
 class Chores:

@@ -27,12 +27,14 @@ class Correction:
         """Returns whether some node's ranges have all gone wild, with no move to explain it."""
         filter, errors, covariance = self._filter, self._filter.errors, self._filter.covariance
         self._torn, bent = False, None
-        fit, variances, unsure = self._weigh(links)
+        fit, predicted, variances = self._weigh(links)
+        unsure = filter.unsure or filter.is_wide(predicted.item(predicted.argmax()))
         far = unsure and is_far_off(fit, errors.deviations(filter.noise.mean_distance))
         if (far or (errors.startled and links.time >= self._next_jolt)) and self._follow_jolts(far):
-            fit, variances, unsure = self._weigh(links)
+            fit, predicted, variances = self._weigh(links)
+            unsure = True
         if unsure:
-            bends = bend_variances(fit, covariance.across(fit))
+            bends = bend_variances(fit, predicted, covariance.across(fit))
             bent = self.bent.add(fit, bends, variances)
             variances += bends
         errors.note(fit, *covariance.correct(fit, variances), bent)
@@ -40,23 +42,22 @@ class Correction:
             self._reuse_bent_ranges()
         return self._torn
 
-    def _weigh(self, links: Links) -> tuple[Fit, Floats, bool]:
-        """The ranges against the prediction, their variances, and whether positions are unsure enough to bend them."""
+    def _weigh(self, links: Links) -> tuple[Fit, Floats, Floats]:
+        """The ranges against the prediction, the prediction's variances, and their own."""
         filter = self._filter
         layout = filter.measurement.layout(links.rows)
         filter.covariance.advance(layout, links.time, filter.motion)
         fit = filter.measurement.fit(layout, filter.errors.corrected(links), links.ages)
         predicted = filter.covariance.along(fit)
-        unsure = filter.unsure or filter.is_wide(predicted.item(predicted.argmax()))
-        return fit, filter.errors.variances(links, fit, predicted), unsure
+        return fit, predicted, filter.errors.variances(links, fit, predicted)
 
     def _reuse_bent_ranges(self) -> None:
         filter = self._filter
         for _ in range(MOST_REUSES):
             if (links := self.bent.links(filter.time)) is None:
                 return
-            fit, own, _ = self._weigh(links)
-            variances = self.bent.settle(bend_variances(fit, filter.covariance.across(fit)), own)
+            fit, predicted, own = self._weigh(links)
+            variances = self.bent.settle(bend_variances(fit, predicted, filter.covariance.across(fit)), own)
             if variances is None:
                 return
             filter.errors.residuals[links.rows] = filter.covariance.correct(fit, variances)[0]

@@ -61,7 +61,7 @@ class JointCovariance(Covariance):
             self._root = _cholesky(self.matrix)
             whitened = blas.dtrmm(1.0, self._root[:width, :width], jacobian.T, lower=1, trans_a=1, overwrite_b=1).T
             self._whitened = whitened
-            return np.einsum("ij,ij->i", whitened, whitened)
+            return (whitened * whitened).dot(self._ones[:width])
         self._crossed = jacobian.dot(self.matrix[:width])
         self._predicted = self._crossed[:, :width].dot(jacobian.T)
         return self._predicted.diagonal()
@@ -112,8 +112,7 @@ class JointCovariance(Covariance):
         return self.matrix.diagonal().take(self._columns)
 
     def marginals(self) -> "partial[Floats]":
-        state = self.state
-        with_stretch = self.matrix[STRETCH].copy()
+        state, with_stretch = self.state, self.matrix[STRETCH].copy()
         return partial(
             _true_marginals, self._flat.take(self._blocks), with_stretch, state.vector.copy(), columns=self._columns
         )
@@ -158,7 +157,7 @@ class JointCovariance(Covariance):
     def _adopt(self, matrix: Floats) -> None:
         state, size = self.state, len(matrix)
         self.matrix = np.ascontiguousarray(matrix)
-        self._flat = self.matrix.ravel()
+        self._flat, self._ones = self.matrix.ravel(), np.ones(size)
         self._measured = state.bias_size + state.motion_size
         positions, velocities = slice(state.bias_size, self._measured), slice(self._measured, None)
         self._bands = (

@@ -24,9 +24,8 @@ LONG_FREEDOM, SHORT_FREEDOM = 1.5, 20.0  # Of the Student t that weighs ranges w
 NOISE_SAMPLE = 2000  # Ranges at a time, which are plenty to learn two numbers from.
 TELLING = 0.5  # The share of its error that an update must leave in a residual for that to count in full.
 STARTLING, WILD = 6.0, 100.0  # Squared deviations.
-FLOOR_OWN, FLOOR_COMMON, FLOOR_WHITE, FLOOR_LEAST = 0.3, 1.5, 0.1, 0.025
+FLOOR_OWN, FLOOR_COMMON, FLOOR_WHITE, FLOOR_LEAST = 0.3, 1.4, 0.1, 0.025
 
-_TAIL_SLOPES = 1 / (1 + np.array([SHORT_FREEDOM, LONG_FREEDOM]))
 _FIRST = np.array([[np.nan], [0.0], [-np.inf], [1.0], [np.nan]])
 
 
@@ -87,7 +86,7 @@ class LinkErrors:
 
     def variances(self, links: Links, fit: Fit, predicted: Floats) -> Floats:
         """The variance to give each range, whose prediction has the variance `predicted`."""
-        expected, variances = self._variances.take(fit.layout.rows, axis=1)
+        expected, variances = self._variances[0].take(links.rows), self._variances[1].take(links.rows)
         if links.variances is not None:
             expected, variances = np.fmax(expected, links.variances), np.fmax(variances, links.variances)
         squares = fit.residuals * fit.residuals
@@ -95,7 +94,9 @@ class LinkErrors:
         worst = surprise.item(surprise.argmax())
         self.startled |= worst > STARTLING
         if worst > 1:
-            variances *= 1 + _TAIL_SLOPES.take(fit.residuals > 0) * np.maximum(surprise - 1, 0.0)
+            variances *= 1 + np.where(fit.residuals > 0, 1 / (LONG_FREEDOM + 1), 1 / (SHORT_FREEDOM + 1)) * np.maximum(
+                surprise - 1, 0.0
+            )
         if worst > WILD:
             variances += squares * (surprise > WILD)
         return variances

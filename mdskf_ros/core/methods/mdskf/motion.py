@@ -21,8 +21,8 @@ MOST_CALM, MOST_BOOST = 2.0, 1.3
 WALK_PER_SPEED, LEAST_WALK, VERTICAL_WALK = 0.45, 0.03, 0.1
 JOLT_TIME, MOST_JOLT, MOST_CLIMB = 0.3, 3.0, 0.15  # s, m/s, m
 SELDOM = 1.2  # s
-OFTEN, USUAL_INTERVAL = 0.75, 0.1  # s. A shorter interval between ranges than the first cannot be seen from here.
-LEAST_HOLD, COAST_TIME, SILENT_AGILITY = 0.7, 1.5, 0.06
+OFTEN, USUAL_INTERVAL = 0.85, 0.1  # s. A shorter interval between ranges than the first cannot be seen from here.
+LEAST_HOLD, COAST_TIME, SILENT_AGILITY = 0.8, 1.5, 0.06
 
 _SPEED, _TREND, _BOOST, _POSITION, _VELOCITY, _VARIANCE = range(6)
 
@@ -61,6 +61,7 @@ class Motion:
         self._least_walk = np.where(self._vertical, VERTICAL_WALK, LEAST_WALK) ** 2
         self._learned = np.empty((6, dimensions, 0))
         self._seen, self._noticed, self._interval, self._pinned = np.empty((4, 0))
+        self._weights = np.zeros((4, 2))
         self._free = np.empty((dimensions, 0), bool)
         self._set_dynamics()
 
@@ -113,8 +114,9 @@ class Motion:
         """`Dynamics.travel` and `added_noise`. While no node is slowing, travel is a number and the decay None."""
         elapsed = time - since
         if time <= self._all_held_until and isinstance(elapsed, float) and nodes is ALL:
-            square = elapsed * elapsed
-            weights = np.array([[square * elapsed / 3, elapsed], [square / 2, 0.0], [square / 2, 0.0], [elapsed, 0.0]])
+            weights, half_square = self._weights, elapsed * elapsed / 2
+            weights[0, 0], weights[1, 0], weights[2, 0] = half_square * elapsed / 1.5, half_square, half_square
+            weights[0, 1] = weights[3, 0] = elapsed
             return elapsed, None, weights.dot(self._flat_noise)  # type: ignore[return-value]
         travel, decay = self.dynamics.travel(since, time, nodes)
         return travel, decay, self.dynamics.added_noise(elapsed, travel, decay, nodes)
