@@ -165,12 +165,8 @@ class BlockCovariance(Covariance):
     def resize(self, kept: Selection, sources: Indices) -> None:
         state = self.state
         self._biases = self._biases[sources[: state.bias_size]]
-        self._blocks = resized(
-            self._blocks,
-            kept,
-            state.node_count,
-            np.eye(2 * state.dimensions).reshape(2, state.dimensions, 2, -1, 1).swapaxes(1, 2),
-        )
+        unit = np.einsum("ab,ij->abij", np.eye(2), np.eye(state.dimensions))[..., None]
+        self._blocks = resized(self._blocks, kept, state.node_count, unit)
         self._times = resized(self._times, kept, state.node_count, self._time)
 
     def _narrow(self, nodes: Selection, posterior: Floats) -> None:

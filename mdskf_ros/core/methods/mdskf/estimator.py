@@ -49,7 +49,7 @@ class Estimator(Method):
                 (LOOK_EVERY, self._faults.look),
             ]
         )
-        self._ranges_seen, self._new_links, self._restarted = 0, False, False
+        self._ranges_seen, self._new_links, self._restarted, self._judged = 0, False, False, False
         self._resize(ALL, ALL)
         self._review_afresh()
 
@@ -198,7 +198,7 @@ class Estimator(Method):
         filter, errors = self.filter, self.filter.errors
         steady = filter.time > max(self._placement.young_until, self._correction.jolted) + CALM_AFTER
         white = errors.hidden < 1 and errors.common < CALM_MISFIT * filter.noise.typical
-        return steady and white and self._geometry.settled
+        return bool(steady and white and self._geometry.settled)
 
     def _can_work(self) -> bool:
         seen, self._ranges_seen = self._ranges_seen, 0

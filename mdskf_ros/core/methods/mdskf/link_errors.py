@@ -12,11 +12,12 @@ from mdskf_ros.core.methods.mdskf.noise import WhiteNoise
 from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection, resized
 from mdskf_ros.core.roster import Roster
 
+# A share is of a variance, and a time is in seconds. A link's lasting error is its residual smoothed so:
 LASTING_TIME, LASTING_LEAST_RATE, LASTING_FADE_TIME = 0.7, 0.2, 20.0
 SHORT_SHARE = 0.04  # A link that stays too short is rarely at fault: walls only add.
 COMMON_SHARE, COMMON_TIME = 0.07, 3.0
 LEAST_LASTING = 0.035  # m. No radio is better than this, however smooth its output.
-CORRELATION_TIME = 0.2
+CORRELATION_TIME = 0.2  # Far less than errors really last, since the output's floor allows for the rest.
 RETURN_AFTER, RETURN_MEMORY, RETURN_FADE_TIME, RETURN_SHARE = 5.0, 30.0, 200.0, 6.0
 # A fit absorbs lasting errors, so some are assumed: in full up to this many links an unknown, and less beyond.
 WHITE_SHARE, HIDING = 0.85, 2.0
@@ -24,6 +25,7 @@ LONG_FREEDOM, SHORT_FREEDOM = 1.5, 20.0  # Of the Student t that weighs ranges w
 NOISE_SAMPLE = 2000  # Ranges at a time, which are plenty to learn two numbers from.
 TELLING = 0.5  # The share of its error that an update must leave in a residual for that to count in full.
 STARTLING, WILD = 6.0, 100.0  # Squared deviations.
+# The floor's shares of a link's own lasting error, of the common one and of white noise, and its least size in m.
 FLOOR_OWN, FLOOR_COMMON, FLOOR_WHITE, FLOOR_LEAST = 0.3, 1.4, 0.1, 0.025
 
 _FIRST = np.array([[np.nan], [0.0], [-np.inf], [1.0], [np.nan]])
@@ -94,9 +96,8 @@ class LinkErrors:
         worst = surprise.item(surprise.argmax())
         self.startled |= worst > STARTLING
         if worst > 1:
-            variances *= 1 + np.where(fit.residuals > 0, 1 / (LONG_FREEDOM + 1), 1 / (SHORT_FREEDOM + 1)) * np.maximum(
-                surprise - 1, 0.0
-            )
+            tails = np.where(fit.residuals > 0, 1 / (LONG_FREEDOM + 1), 1 / (SHORT_FREEDOM + 1))
+            variances *= 1 + tails * np.maximum(surprise - 1, 0.0)
         if worst > WILD:
             variances += squares * (surprise > WILD)
         return variances

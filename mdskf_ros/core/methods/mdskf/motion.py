@@ -11,17 +11,21 @@ from mdskf_ros.core.methods.mdskf.stacks import ALL, Selection, resized
 
 FIRST_SPEED = 0.45  # m/s, until the ranges show better.
 VERTICAL_SHARE = 0.15  # Of the first speed: most nodes stay on their floor.
+# Agility follows the smoothed speed. Times are in seconds.
 SPEED_RISE_TIME, SPEED_FALL_TIME = 0.4, 10.0
 AGILITY_PER_SPEED, LEAST_AGILITY = 0.4, 0.01
 CLIMB_SHARE = 0.09  # Of the horizontal agility, which floors that are not level turn into vertical.
+# The trend is the smoothed correction of velocity. A strong one surges the agility, and a lasting one boosts its log.
 TREND_TIME, TREND_LEAST_MEMORY = 0.8, 0.64
 SURGE_FROM, SURGE_GAIN = 2.0, 0.7
 BOOST_GAIN, BOOST_BALANCE, BOOST_LEAK = 0.75, 0.14, 0.08
 MOST_CALM, MOST_BOOST = 2.0, 1.3
+# Positions also wander by themselves, in metres a root second.
 WALK_PER_SPEED, LEAST_WALK, VERTICAL_WALK = 0.45, 0.03, 0.1
 JOLT_TIME, MOST_JOLT, MOST_CLIMB = 0.3, 3.0, 0.15  # s, m/s, m
 SELDOM = 1.2  # s
 OFTEN, USUAL_INTERVAL = 0.85, 0.1  # s. A shorter interval between ranges than the first cannot be seen from here.
+# A silent node keeps its velocity for a while, then slows, and may set off again.
 LEAST_HOLD, COAST_TIME, SILENT_AGILITY = 0.8, 1.5, 0.06
 
 _SPEED, _TREND, _BOOST, _POSITION, _VELOCITY, _VARIANCE = range(6)
