@@ -12,16 +12,10 @@ from mdskf_ros.core.roster import Roster
 
 MOSTLY_BEND, STRAIGHTER = 2.0, 0.2  # A bend's variance over the range's own, and over what it was.
 RESIDUAL_SHARE, PLAUSIBLE = 6.0, 16.0
+HOPE_LEFT = 0.5  # Each time that a range was held back in vain.
 KEPT_FOR = 0.3  # s
 SHORTEST = 0.7  # m. A link between nodes that are passing each other stays bent, however sure they are.
 _UNUSED = 1e12
-
-
-def bend_variances(fit: Fit, along: Floats, across: Floats) -> Floats:
-    """From the variances of each link's ends against each other. A large residual that is no outlier hints at more."""
-    moves = np.minimum(fit.residuals**2, PLAUSIBLE * along)
-    bends = np.minimum((across + RESIDUAL_SHARE * moves) / (2 * fit.distances), fit.distances)
-    return 2 * bends * bends
 
 
 def is_far_off(fit: Fit, noise: float) -> bool:
@@ -33,12 +27,22 @@ class BentRanges:
     """The roster's rows whose newest range has hardly counted yet, with the variance that its bend added."""
 
     def __init__(self, roster: Roster) -> None:
-        self._roster = roster
+        self._roster, self._hope = roster, 1.0
         self.clear()
 
     def clear(self) -> None:
         self.rows: Indices = np.empty(0, np.intp)
         self._bends: Floats = np.empty(0)
+
+    def variances(self, fit: Fit, along: Floats, across: Floats) -> Floats:
+        """What the bends add, given the variances of each link's ends against each other.
+
+        A large residual that is no outlier hints at a move across too. Holding such a range back only pays while
+        others tend to follow soon.
+        """
+        moves = RESIDUAL_SHARE * self._hope * np.minimum(fit.residuals**2, PLAUSIBLE * along)
+        bends = np.minimum((across + moves) / (2 * fit.distances), fit.distances)
+        return 2 * bends * bends
 
     def add(self, fit: Fit, bends: Floats, variances: Floats) -> Mask | None:
         """Returns which of these ranges are bent, or None if none is."""
@@ -55,6 +59,8 @@ class BentRanges:
         recent = roster.pair_time.take(self.rows) > time - KEPT_FOR
         rows = self.rows = self.rows[recent]
         self._bends = self._bends[recent]
+        if not recent.all():
+            self._hope *= HOPE_LEFT
         if len(rows) < 2:
             return None
         sources, targets = roster.pairs.take(rows, axis=1)
@@ -65,6 +71,8 @@ class BentRanges:
     def settle(self, bends: Floats, variances: Floats) -> Floats | None:
         """The variances with which to use those ranges now, or None if none has become straight enough."""
         ready = bends < STRAIGHTER * self._bends
+        if ready.any():
+            self._hope = 1.0
         left = ~ready | (bends > MOSTLY_BEND * variances)
         self.rows, self._bends = self.rows[left], np.where(ready, bends, self._bends)[left]
         return np.where(ready, variances + bends, _UNUSED) if ready.any() else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from mdskf_ros.core.arrays import Floats
 from mdskf_ros.core.links import Links
-from mdskf_ros.core.methods.mdskf.bends import BentRanges, bend_variances, is_far_off
+from mdskf_ros.core.methods.mdskf.bends import BentRanges, is_far_off
 from mdskf_ros.core.methods.mdskf.filter import Filter
 from mdskf_ros.core.methods.mdskf.jolts import Jolts, find_jolts
 from mdskf_ros.core.methods.mdskf.measurement import Fit
@@ -34,7 +34,7 @@ class Correction:
             fit, predicted, variances = self._weigh(links)
             unsure = True
         if unsure:
-            bends = bend_variances(fit, predicted, covariance.across(fit))
+            bends = self.bent.variances(fit, predicted, covariance.across(fit))
             bent = self.bent.add(fit, bends, variances)
             variances += bends
         errors.note(fit, *covariance.correct(fit, variances), bent)
@@ -57,7 +57,7 @@ class Correction:
             if (links := self.bent.links(filter.time)) is None:
                 return
             fit, predicted, own = self._weigh(links)
-            variances = self.bent.settle(bend_variances(fit, predicted, filter.covariance.across(fit)), own)
+            variances = self.bent.settle(self.bent.variances(fit, predicted, filter.covariance.across(fit)), own)
             if variances is None:
                 return
             filter.errors.residuals[links.rows] = filter.covariance.correct(fit, variances)[0]

@@ -59,7 +59,7 @@ class Filter:
     def learn_motion(self) -> None:
         last_ranged = self._roster.last_ranged[self.state.beacon_count :]
         variances = self.covariance.variances()
-        self.motion.learn(self.time, last_ranged, self.state.kinematics, variances)
+        self.motion.learn(self.time, last_ranged, self.state.kinematics, variances, bool(self.errors.hidden < 1))
         self.unsure = self.is_wide(variances[0].max(initial=0.0))
 
     def restart(self, nodes: Indices, points: Floats) -> None:

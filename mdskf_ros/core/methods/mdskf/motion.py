@@ -19,7 +19,8 @@ CLIMB_SHARE = 0.09  # Of the horizontal agility, which floors that are not level
 TREND_TIME, TREND_LEAST_MEMORY = 0.8, 0.64
 SURGE_FROM, SURGE_GAIN = 2.0, 0.7
 BOOST_GAIN, BOOST_BALANCE, BOOST_LEAK = 0.75, 0.14, 0.08
-MOST_CALM, MOST_BOOST = 2.0, 1.3
+WELL_SEEN_LEAK = 0.03  # With links to spare, a turn cannot pass unnoticed, so the agility may fall further.
+MOST_CALM, MOST_BOOST = 3.0, 1.3
 # Positions also wander by themselves, in metres a root second.
 WALK_PER_SPEED, LEAST_WALK, VERTICAL_WALK = 0.45, 0.03, 0.1
 JOLT_TIME, MOST_JOLT, MOST_CLIMB = 0.3, 3.0, 0.15  # s, m/s, m
@@ -125,7 +126,7 @@ class Motion:
         travel, decay = self.dynamics.travel(since, time, nodes)
         return travel, decay, self.dynamics.added_noise(elapsed, travel, decay, nodes)
 
-    def learn(self, time: float, last_ranged: Floats, kinematics: Floats, spreads: Floats) -> None:
+    def learn(self, time: float, last_ranged: Floats, kinematics: Floats, spreads: Floats, well_seen: bool) -> None:
         """Adapt to how the ranges have corrected the `kinematics` (2, d, n), whose variances are `spreads`."""
         elapsed = last_ranged - self._seen
         heard = elapsed > 0
@@ -147,7 +148,8 @@ class Motion:
         surprise = (velocities - old_velocities) / np.sqrt(np.maximum(expected, 1e-3 * variances + 1e-18))
         surprise = np.minimum(np.maximum(surprise, -4.0), 4.0) * (self.dynamics.held_until[nodes] >= last_ranged[nodes])
         agreement = pool(surprise * trend) / np.sqrt(0.5 * pool(surprise * surprise + trend * trend) + 1e-9)
-        boost = boost + np.minimum(elapsed, 0.3) * (BOOST_GAIN * (agreement - BOOST_BALANCE) - BOOST_LEAK * boost)
+        leak = WELL_SEEN_LEAK if well_seen else BOOST_LEAK
+        boost = boost + np.minimum(elapsed, 0.3) * (BOOST_GAIN * (agreement - BOOST_BALANCE) - leak * boost)
         boost = np.minimum(np.maximum(boost, -MOST_CALM), MOST_BOOST)
         memory = np.maximum(np.exp(elapsed * (-1 / TREND_TIME)), TREND_LEAST_MEMORY)
         trend = memory * trend + np.sqrt(1 - memory * memory) * surprise
