@@ -49,7 +49,8 @@ class Session:
         for rule in (f"__ns:={self.node.get_namespace()}", *(f"/{t}:={t}" for t in ("tf", "tf_static", "diagnostics"))):
             command += ["-r", rule]
         process = self._stack.enter_context(subprocess.Popen(command))
-        self._stack.callback(process.terminate)
+        # A bare rclpy node that is idle can miss SIGTERM.
+        self._stack.callback(process.kill if program.endswith(".py") else process.terminate)
         self._processes.append(process)
         return process
 
