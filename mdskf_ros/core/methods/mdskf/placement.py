@@ -1,6 +1,7 @@
 """Decides when nodes need placing from scratch: on joining, and after a fold, a mirror or being carried off."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -58,14 +59,14 @@ class Placement:
         self._born[movers] = np.minimum(self._born[movers], time)
         self._degree[movers] = degrees[movers]
         self._count_placed()
-        solved = Network(points, network.pairs, network.ranges, network.deviations)
+        solved = replace(network, points=points)
         network = reweigh(solved)
         if network is not solved:
-            network = Network(self._run(self._arranger.together, network, movers).points, *_links(network))
+            network = replace(network, points=self._run(self._arranger.together, network, movers).points)
         for _ in range(3):
             suspects = movers & _misfitting(network)
             moved, points = self._repair(time, network, suspects, movers, whole=False)
-            network = Network(points, *_links(network))
+            network = replace(network, points=points)
             if not moved.any():
                 break
         return movers, network.points
@@ -137,7 +138,7 @@ class Placement:
             better = movers & self._convincing(time, network, result, stage > 0)
             shifts = result.points - network.points
             moved |= better & (dot(shifts, shifts) > (MISFIT * np.median(network.deviations)) ** 2)
-            network = Network(np.where(better & moved, result.points, network.points), *_links(network))
+            network = replace(network, points=np.where(better & moved, result.points, network.points))
             suspects = suspects & _misfitting(network)
         return moved, network.points
 
@@ -174,10 +175,6 @@ def misfits(pairs: Indices, errors: Floats, size: int) -> Floats:
 def _misfitting(network: Network) -> Mask:
     errors = (network.ranges - network.between()[1]) / network.deviations
     return misfits(network.pairs, errors, network.size) > SUSPECT_SHARE
-
-
-def _links(network: Network) -> tuple[Indices, Floats, Floats]:
-    return network.pairs, network.ranges, network.deviations
 
 
 def _connected(network: Network, seeds: Mask, allowed: Mask) -> Mask:
